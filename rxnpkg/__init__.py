@@ -1,0 +1,1 @@
+"""Reaction conditions and yields."""

@@ -1,0 +1,1 @@
+"""Reactions, families, reagents and descriptors, on RDKit."""

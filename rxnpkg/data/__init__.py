@@ -1,0 +1,1 @@
+"""From the files chemists have to datasets, label spaces and splits."""

@@ -1,0 +1,1 @@
+"""Graphs, tokens and fingerprints as Arrow columns, and similarity search."""

@@ -1,0 +1,1 @@
+"""From featurized rows to a scored bundle, with no cluster in sight."""

@@ -1,0 +1,1 @@
+"""Bundles, the registry, and the answers made from them."""

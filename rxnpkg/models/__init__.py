@@ -1,0 +1,1 @@
+"""Every architecture and baseline, behind one interface."""

@@ -1,0 +1,1 @@
+"""The Ray Serve graph and its page."""

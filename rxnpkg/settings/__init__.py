@@ -1,0 +1,1 @@
+"""One validated model per verb, shared by the command line, the Python API and recipes."""

@@ -1,0 +1,141 @@
+"""Folders on a disk or on S3, written so that a half-finished one is never taken for finished."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from upath import UPath
+
+from rxnpkg.errors import RxnError
+
+MANIFEST = "manifest.json"
+
+
+def location(url: str | os.PathLike[str] | UPath) -> UPath:
+    """A path or URL, made absolute so that it means the same in a worker."""
+    path = UPath(url)
+    return path.expanduser().absolute() if is_local(path) else path
+
+
+def is_local(path: UPath) -> bool:
+    return path.protocol in ("", "file")
+
+
+def home() -> UPath:
+    """Where downloads, runs and the registry live."""
+    return location(os.environ.get("RXN_HOME") or "~/.rxnpkg")
+
+
+def scratch() -> Path:
+    """A folder on this machine for what can be made again, such as logs and copies of remote folders."""
+    root = home()
+    path = Path(root.path) if is_local(root) else Path("~/.cache/rxnpkg").expanduser()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable name for anything JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+def write_json(path: Path | UPath, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path | UPath, kind: str, version: int) -> dict[str, Any]:
+    """The manifest of a finished `kind` (a dataset, a model) in a format no newer than `version`."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise RxnError(f"{folder} is not a finished {kind}: it has no {MANIFEST}") from None
+    except ValueError as error:
+        raise RxnError(f"{folder / MANIFEST} is damaged: {error}") from None
+    if manifest.get("kind") != kind:
+        raise RxnError(f"{folder} is not a {kind}, but a {manifest.get('kind', 'folder of something else')}")
+    if manifest["format_version"] > version:
+        raise RxnError(
+            f"{folder} has format version {manifest['format_version']}, and this rxnpkg reads up to "
+            f"version {version}: upgrade rxnpkg"
+        )
+    return manifest
+
+
+def already_made(target: UPath, kind: str, key: str, overwrite: bool) -> bool:
+    """Whether `target` is the finished result of the run `key`. Refuses a target that holds anything else.
+
+    `overwrite` allows replacing another result of the same kind, but never a folder of the user's own.
+    """
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return False
+    if not (target / MANIFEST).is_file():
+        if (target / _UPLOADING).is_file():
+            return False
+        raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
+    manifest = json.loads((target / MANIFEST).read_bytes())
+    if manifest.get("kind") != kind:
+        raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
+    if overwrite:
+        return False
+    if manifest.get("key") != key:
+        raise RxnError(f"{target} already holds another {kind}: choose another place, or pass --overwrite")
+    return True
+
+
+_UPLOADING = ".uploading"
+
+
+@contextmanager
+def staged(target: UPath) -> Iterator[Path]:
+    """A local folder to fill, which replaces `target` if the block succeeds.
+
+    On a disk that is a rename. S3 has none, so there the manifest, which readers look for, goes up last.
+    """
+    parent = Path(target.path).parent if is_local(target) else scratch()
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".staging-", dir=parent) as temporary:
+        stage = Path(temporary, "new")
+        stage.mkdir()
+        yield stage
+        if is_local(target):
+            if target.exists():
+                Path(target.path).rename(Path(temporary, "old"))
+            stage.rename(target.path)
+        else:
+            _upload(stage, target)
+
+
+def _upload(stage: Path, target: UPath) -> None:
+    (target / _UPLOADING).write_bytes(b"")
+    (target / MANIFEST).unlink(missing_ok=True)
+    if stale := [path for path in target.fs.find(target.path) if not path.endswith(_UPLOADING)]:
+        target.fs.rm(stale)
+    files = sorted((p for p in stage.rglob("*") if p.is_file()), key=lambda p: p == stage / MANIFEST)
+    for file in files:
+        target.fs.put_file(str(file), (target / file.relative_to(stage).as_posix()).path)
+    (target / _UPLOADING).unlink()
+
+
+def local_copy(folder: UPath) -> Path:
+    """A finished folder itself if it is on this machine, or else a cached copy of it."""
+    if is_local(folder):
+        return Path(folder.path)
+    copy = scratch() / "copies" / digest(str(folder), (folder / MANIFEST).read_text(encoding="utf-8"))
+    if not copy.exists():
+        with staged(UPath(copy)) as stage:
+            folder.fs.get(folder.path.rstrip("/") + "/", f"{stage}/", recursive=True)
+    return copy
+
+
+def remove(folder: UPath) -> None:
+    """Deletes a folder of ours, if it is there."""
+    if is_local(folder):
+        shutil.rmtree(folder.path, ignore_errors=True)
+    elif folder.exists():
+        folder.fs.rm(folder.path, recursive=True)

@@ -1,0 +1,32 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Set before anything imports an S3 client, which would otherwise ask the cloud's metadata address.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.pop("RAY_ADDRESS", None)
+_home = tempfile.TemporaryDirectory(prefix="rxn-tests-")
+os.environ["RXN_HOME"] = _home.name
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The one Ray cluster of the suite: the product's own private one, on loopback."""
+    from rxnpkg.cluster import runtime
+
+    runtime.connect(num_cpus=4)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's data, which the project does not carry."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the sample files in ../shared/data")
+    return folder
