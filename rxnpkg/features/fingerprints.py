@@ -1,0 +1,55 @@
+"""Sparse Morgan fingerprints of a reaction, each bit tagged with the part it came from."""
+
+from enum import IntEnum
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from rdkit import Chem
+from rdkit.Chem import rdFingerprintGenerator
+
+from rxnpkg.features.molecules import Molecules, ragged
+
+SIZE = 1 << 16  # bits a part: wide enough that collisions are rare
+_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=SIZE)
+_AROUND_CENTRE = rdFingerprintGenerator.GetMorganGenerator(radius=3, fpSize=SIZE)
+
+
+class Part(IntEnum):
+    FIRST = 0  # the template's first substrate
+    SECOND = 1  # the other substrates
+    PRODUCT = 2
+    FIRST_CENTRE = 3  # surroundings of the reacting atoms
+    SECOND_CENTRE = 4
+
+
+WIDTH = len(Part) * SIZE
+
+
+def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
+    """`bits`: each reaction's sorted `part * SIZE + bit`."""
+    molecules = Molecules.of(rows)
+    mols = [Chem.MolFromSmiles(smiles) for smiles in molecules.distinct]
+    whole = [tuple(_MORGAN.GetFingerprint(mol).GetOnBits()) for mol in mols]
+
+    parts, reactions, bits = [], [], []
+    around: dict[tuple[int, ...], tuple[int, ...]] = {}
+    listed = zip(molecules.which.tolist(), molecules.centres.to_list(), strict=True)
+    for reaction, count in enumerate(molecules.counts):
+        for position, (which, centres) in zip(range(count), listed, strict=False):
+            part = Part.PRODUCT if position == count - 1 else min(position, Part.SECOND)
+            found = [(part, whole[which])]
+            if centres and part != Part.PRODUCT:
+                if (key := (which, *centres)) not in around:
+                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits())
+                found.append((part + Part.FIRST_CENTRE, around[key]))
+            for tag, on in found:
+                parts.append(tag)
+                reactions.append(reaction)
+                bits.append(on)
+
+    lengths = [len(on) for on in bits]
+    starts = np.array(reactions, dtype=np.int64) * WIDTH + np.array(parts, dtype=np.int64) * SIZE
+    cells = pl.Series(np.repeat(starts, lengths) + pa.array(bits, pa.list_(pa.int64())).values.to_numpy())
+    reaction_of, bit = np.divmod(cells.sort().unique(maintain_order=True).to_numpy(), WIDTH)
+    return {"bits": ragged(bit.astype(np.int32), np.bincount(reaction_of, minlength=len(rows)))}

@@ -1,0 +1,80 @@
+"""Exact Tanimoto search over reaction fingerprints."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from rxnpkg.features.fingerprints import SIZE, WIDTH, Part
+
+WHOLE = (Part.FIRST, Part.SECOND, Part.PRODUCT)
+FAR = 0.5  # a reaction whose nearest precedent is less similar than this is far from the data
+
+_COMMON = 0.04  # share of rows above which a dense product beats walking a bit's list of rows
+_CELLS = 4_000_000  # similarities held at once
+
+
+def bit_matrix(rows: pl.DataFrame, parts: Sequence[Part] = tuple(Part)) -> sparse.csr_array:
+    """[rows, WIDTH] ones, for the bits of `parts`."""
+    bits = rows["bits"].to_arrow()
+    columns = bits.flatten().to_numpy()
+    wanted = np.isin(np.arange(len(Part)), parts)[columns // SIZE]
+    ends = bits.offsets.to_numpy()
+    starts = np.concatenate([[0], np.cumsum(wanted)])[ends - ends[0]].astype(np.int32)
+    columns = columns[wanted]
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), WIDTH))
+
+
+class Index:
+    """Rows to search. With `by_rarity`, a bit counts for more the fewer of these rows have it."""
+
+    def __init__(self, rows: pl.DataFrame, parts: Sequence[Part] = WHOLE, by_rarity: bool = False) -> None:
+        self._parts = parts
+        by_bit = bit_matrix(rows, parts).T.tocsr()
+        counts = np.diff(by_bit.indptr)
+        rarity = np.log((len(rows) + 2) / (counts + 1)) if by_rarity else np.ones(WIDTH)
+        self._weights = rarity.astype(np.float32)
+        by_bit.data = np.repeat(self._weights, counts)
+        self._sizes = by_bit.sum(axis=0)
+
+        common = counts > _COMMON * len(rows)
+        self._slot = np.where(common, np.cumsum(common) - 1, -1).astype(np.int32)
+        self._dense = by_bit[common].toarray()
+        by_bit.data[np.repeat(common, counts)] = 0
+        by_bit.eliminate_zeros()
+        self._rare = by_bit
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def similarities(self, queries: pl.DataFrame) -> np.ndarray:
+        """[queries, rows]"""
+        bits = bit_matrix(queries, self._parts)
+        query = np.repeat(np.arange(len(queries)), np.diff(bits.indptr))
+        slot = self._slot[bits.indices]
+        common = np.zeros((len(queries), len(self._dense)), np.float32)
+        common[query[slot >= 0], slot[slot >= 0]] = 1
+        shared = (bits @ self._rare).toarray()
+        shared += common @ self._dense
+        either = (bits @ self._weights)[:, None] + self._sizes
+        either -= shared
+        return np.divide(shared, np.maximum(either, 1e-6, out=either), out=shared)
+
+    def chunks(self, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Slices of `queries` whose similarities fit in memory."""
+        return queries.iter_slices(max(16, _CELLS // len(self)))
+
+    def nearest(self, queries: pl.DataFrame, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and similarities, both [queries, k], the nearest first."""
+        found = [largest(self.similarities(chunk), k) for chunk in self.chunks(queries)]
+        return np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
+
+
+def largest(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and values of each row's `k` highest scores, in falling order."""
+    k = min(k, scores.shape[1])
+    top = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+    values = np.take_along_axis(scores, top, axis=1)
+    order = np.argsort(-values, axis=1, kind="stable")
+    return np.take_along_axis(top, order, axis=1), np.take_along_axis(values, order, axis=1)

@@ -1,0 +1,1 @@
+"""Torch modules, which train on any host that has the featurized shards."""

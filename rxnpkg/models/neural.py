@@ -1,0 +1,78 @@
+"""What neural models of both tasks share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from safetensors.torch import load_model, save_model
+
+from rxnpkg.models.base import Context, Model
+from rxnpkg.settings.base import Settings
+from rxnpkg.training import batching
+from rxnpkg.training.job import Job, Network
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+WEIGHTS = "network.safetensors"
+
+
+class Training(Settings):
+    epochs: PositiveInt = 30
+    batch_size: PositiveInt = 64
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: float = Field(0.01, ge=0)
+    patience: PositiveInt | None = 10
+
+
+class GraphEncoding(Settings):
+    encoder: Literal["nfp", "ggnn", "mpnn", "weave", "rgat", "rgcn", "rsgcn"]
+    width: PositiveInt = 128
+    depth: PositiveInt = 4
+    atoms: Literal["element", "full"] = "full"
+    """`element` is the conditions paper's input. `full` adds charge, bonding, rings and reacting atoms."""
+
+
+class NeuralModel(Model):
+    """A model whose learning is one network's. Its options extend `Training`."""
+
+    network: Network
+
+    def build(self) -> Network:
+        """An untrained network, from the options and from what was fitted or loaded before."""
+        raise NotImplementedError
+
+    def inputs(self, rows: pl.DataFrame) -> pa.Table:
+        """The columns that the network reads to predict."""
+        raise NotImplementedError
+
+    def start(self, context: Context) -> None:
+        torch.manual_seed(context.seed)
+        self.network = self.build()
+
+    def train(
+        self,
+        name: str,
+        train: pa.Table,
+        validation: pa.Table | None,
+        context: Context,
+        score: "Callable[[np.ndarray], float] | None" = None,
+    ) -> None:
+        schedule: dict[str, Any] = self.options.model_dump(include=set(Training.model_fields))
+        outcome = context.trainer(Job(name, self.network, train, validation, seed=context.seed, score=score, **schedule))
+        self.network.load_state_dict(outcome.weights)
+        self.settle(epochs=outcome.best_epoch)
+
+    def outputs(self, rows: pl.DataFrame) -> np.ndarray:
+        return batching.predict(self.network, self.inputs(rows))
+
+    def save(self, folder: Path) -> None:
+        save_model(self.network.cpu(), str(folder / WEIGHTS))
+
+    def load(self, folder: Path) -> None:
+        self.network = self.build()
+        load_model(self.network, folder / WEIGHTS)

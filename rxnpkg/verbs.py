@@ -1,0 +1,36 @@
+"""Every verb's settings and the function that runs it, for the command line, the Python API and recipes.
+
+Both are named rather than imported, so that a verb pays only for the libraries it needs.
+"""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rxnpkg.settings.base import Settings
+
+
+@dataclass(frozen=True)
+class Verb:
+    _settings: str
+    _runner: str
+
+    @property
+    def settings(self) -> "type[Settings]":
+        return resolve_name(f"rxnpkg.settings.{self._settings}")
+
+    def __call__(self, **values: Any) -> Any:
+        settings = self.settings.of(**values)
+        return resolve_name(f"rxnpkg.{self._runner}")(settings)
+
+
+VERBS = {
+    "demo": Verb("training:Demo", "cli.demo:run"),
+    "fetch": Verb("data:Fetch", "data.public:run"),
+    "prepare": Verb("data:Prepare", "cluster.prepare:run"),
+    "train": Verb("training:Train", "cluster.train:run"),
+    "pretrain": Verb("training:Pretrain", "cluster.pretrain:run"),
+    "tune": Verb("training:Tune", "cluster.tune:run"),
+    "evaluate": Verb("training:Evaluate", "cluster.evaluate:run"),
+}
