@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 
 from rxnpkg.chem.chemistry import Chemistry
@@ -33,6 +34,7 @@ class Scored:
 class Fitted(Scored):
     options: dict[str, Any]  # of the model that ships
     manifest: dict[str, Any]  # what the task's bundle class needs to know
+    held_out: pl.DataFrame  # `id` and `merit` of each test row, as `Task.merits` defines it
 
 
 class Task(ABC):
@@ -73,6 +75,10 @@ class Task(ABC):
     @abstractmethod
     def evaluate(self, bundle: Bundle, rows: pl.DataFrame) -> Scored:
         """Scores a bundle on other rows, beside baselines that learn from the bundle's own."""
+
+    @abstractmethod
+    def merits(self, bundle: Bundle, rows: pl.DataFrame) -> np.ndarray:
+        """How well a bundle predicts each row, higher being better, so that two can be compared row by row."""
 
 
 def task_named(name: str, chemistry: Chemistry) -> Task:
