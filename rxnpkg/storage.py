@@ -49,10 +49,14 @@ def write_json(path: Path | UPath, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
+def read_json(path: Path | UPath) -> Any:
+    return json.loads(path.read_bytes())
+
+
 def read_manifest(folder: Path | UPath, kind: str, version: int) -> dict[str, Any]:
     """The manifest of a finished `kind` (a dataset, a model) in a format no newer than `version`."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = read_json(folder / MANIFEST)
     except (FileNotFoundError, NotADirectoryError):
         raise RxnError(f"{folder} is not a finished {kind}: it has no {MANIFEST}") from None
     except ValueError as error:
@@ -78,7 +82,7 @@ def already_made(target: UPath, kind: str, key: str, overwrite: bool) -> bool:
         if (target / _UPLOADING).is_file():
             return False
         raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
-    manifest = json.loads((target / MANIFEST).read_bytes())
+    manifest = read_json(target / MANIFEST)
     if manifest.get("kind") != kind:
         raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
     if overwrite:
@@ -97,18 +101,36 @@ def staged(target: UPath) -> Iterator[Path]:
 
     On a disk that is a rename. S3 has none, so there the manifest, which readers look for, goes up last.
     """
-    parent = Path(target.path).parent if is_local(target) else scratch()
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=parent) as temporary:
-        stage = Path(temporary, "new")
+    with _beside(target) as temporary:
+        stage = temporary / "new"
         stage.mkdir()
         yield stage
         if is_local(target):
             if target.exists():
-                Path(target.path).rename(Path(temporary, "old"))
+                Path(target.path).rename(temporary / "old")
             stage.rename(target.path)
         else:
             _upload(stage, target)
+
+
+@contextmanager
+def replacing(target: UPath) -> Iterator[Path]:
+    """A local file to write, which replaces `target` in one step if the block succeeds."""
+    with _beside(target) as temporary:
+        yield (file := temporary / target.name)
+        if is_local(target):
+            file.replace(target.path)
+        else:
+            target.fs.put_file(str(file), target.path)
+
+
+@contextmanager
+def _beside(target: UPath) -> Iterator[Path]:
+    """A temporary folder, on the target's own disk if it has one."""
+    parent = Path(target.path).parent if is_local(target) else scratch()
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".staging-", dir=parent) as temporary:
+        yield Path(temporary)
 
 
 def _upload(stage: Path, target: UPath) -> None:

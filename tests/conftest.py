@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import rxnpkg
+from tests import generated
+
 # Set before anything imports an S3 client, which would otherwise ask the cloud's metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.pop("RAY_ADDRESS", None)
@@ -30,3 +33,27 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the sample files in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def suzuki_dataset(tmp_path_factory):
+    """The folder of a prepared dataset of generated Suzuki couplings."""
+    folder = tmp_path_factory.mktemp("suzuki")
+    generated.suzuki().write_csv(folder / "generated.csv")
+    rxnpkg.prepare(folder / "generated.csv", out=folder / "dataset")
+    return folder / "dataset"
+
+
+@pytest.fixture(scope="session")
+def condition_model(suzuki_dataset):
+    out = suzuki_dataset.parent / "conditions"
+    small = {"classifier_options": {"width": 32, "buckets": 1021, "batch_size": 16}}
+    rxnpkg.train(suzuki_dataset, task="conditions", out=out, option=small)
+    return out
+
+
+@pytest.fixture(scope="session")
+def yield_model(suzuki_dataset):
+    out = suzuki_dataset.parent / "yields"
+    rxnpkg.train(suzuki_dataset, task="yield", out=out, model="xgboost")
+    return out

@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,13 +36,12 @@ def is_shared() -> bool:
 
 def connect(dashboard: bool = False, **options: Any) -> None:
     """Joins or starts the cluster, once in a process. Call it before importing Ray."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        return
     if not is_shared():
-        os.environ.update(_PRIVATE)
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        os.environ.update(_PRIVATE, RAY_AUTH_TOKEN=token_file().read_text())
     import ray
 
-    if ray.is_initialized():
-        return
     if is_shared():
         try:
             ray.init(log_to_driver=False, logging_level=logging.WARNING)
@@ -51,6 +51,22 @@ def connect(dashboard: bool = False, **options: Any) -> None:
         log.info("Starting a private Ray cluster (its log: %s)", log_file())
         _start_private(dashboard, options)
     _divert_logs()
+
+
+def token_file() -> Path:
+    """Holds the private cluster's token, which its dashboard asks for. Only its owner can read it."""
+    path = storage.scratch() / "ray-token"
+    if not path.exists():
+        with storage.replacing(storage.location(path)) as file:
+            file.touch(mode=0o600)
+            file.write_text(secrets.token_hex(32))
+    return path
+
+
+def dashboard_url() -> str | None:
+    from ray._private.worker import get_dashboard_url
+
+    return f"http://{address}" if (address := get_dashboard_url()) else None
 
 
 def log_file() -> Path:

@@ -41,7 +41,9 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
             found = [(part, whole[which])]
             if centres and part != Part.PRODUCT:
                 if (key := (which, *centres)) not in around:
-                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits())
+                    around[key] = tuple(
+                        _AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits()
+                    )
                 found.append((part + Part.FIRST_CENTRE, around[key]))
             for tag, on in found:
                 parts.append(tag)
@@ -53,3 +55,23 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     cells = pl.Series(np.repeat(starts, lengths) + pa.array(bits, pa.list_(pa.int64())).values.to_numpy())
     reaction_of, bit = np.divmod(cells.sort().unique(maintain_order=True).to_numpy(), WIDTH)
     return {"bits": ragged(bit.astype(np.int32), np.bincount(reaction_of, minlength=len(rows)))}
+
+
+def without_each_atom(row: pl.DataFrame) -> pa.Array:
+    """One featurized row's `bits` once for each atom of its molecules, less the bits that depend on that atom."""
+    bits, (substrates, product) = row["bits"][0].to_numpy(), row.select("substrates", "product").row(0)
+    variants = []
+    for position, smiles in enumerate([*substrates, product]):
+        part = Part.PRODUCT if position == len(substrates) else min(position, Part.SECOND)
+        mol, found = Chem.MolFromSmiles(smiles), rdFingerprintGenerator.AdditionalOutput()
+        found.AllocateBitInfoMap()
+        _MORGAN.GetFingerprint(mol, additionalOutput=found)
+        distances = Chem.GetDistanceMatrix(mol)
+        # A bit goes with an atom if every place that sets it reaches that atom.
+        reached = {
+            part * SIZE + bit: np.all([distances[centre] <= radius for centre, radius in places], axis=0)
+            for bit, places in found.GetBitInfoMap().items()
+        }
+        own, lost = np.array(list(reached)), np.array(list(reached.values())).T
+        variants += [np.setdiff1d(bits, own[gone], assume_unique=True) for gone in lost]
+    return ragged(np.concatenate(variants), [len(variant) for variant in variants])

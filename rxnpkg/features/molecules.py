@@ -36,5 +36,8 @@ class Molecules:
             distinct=smiles.unique().sort(),
             which=smiles.rank("dense").to_numpy().astype(np.int64) - 1,
             counts=counts,
-            centres=rows["centres"].gather(reaction).list.get(pl.Series(position), null_on_oob=True).fill_null([]),
+            centres=rows["centres"]
+            .gather(reaction)
+            .list.get(pl.Series(position), null_on_oob=True)
+            .fill_null([]),
         )

@@ -59,13 +59,24 @@ class Task(ABC):
 
     @abstractmethod
     def validate(
-        self, model: str, options: dict[str, Any], train: pl.DataFrame, validation: pl.DataFrame, context: Context
+        self,
+        model: str,
+        options: dict[str, Any],
+        train: pl.DataFrame,
+        validation: pl.DataFrame,
+        context: Context,
     ) -> float:
         """One trial of a sweep: learns from `train`, and returns `metric` on `validation`."""
 
     @abstractmethod
     def fit(
-        self, model: str, options: dict[str, Any], rows: pl.DataFrame, split: Split, context: Context, folder: Path
+        self,
+        model: str,
+        options: dict[str, Any],
+        rows: pl.DataFrame,
+        split: Split,
+        context: Context,
+        folder: Path,
     ) -> Fitted:
         """Scores the model beside the baselines on each fold, then saves one that learnt from all rows.
 

@@ -1,12 +1,12 @@
 """A trained model's folder, which holds all that prediction needs.
 
-    manifest.json   what it is and what it was made from
-    metrics.json    held-out scores; report.html shows them
-    rows.parquet    the rows it learnt from, with their fingerprints: its precedents and its domain
-    model/          what the model learnt, as JSON, safetensors, Parquet, XGBoost's format or skops
+manifest.json   what it is and what it was made from
+metrics.json    held-out scores; report.html shows them
+rows.parquet    the rows it learnt from, with their fingerprints: its precedents and its domain
+held_out.parquet  how well each test row was predicted, to compare it with a later model
+model/          what the model learnt, as JSON, safetensors, Parquet, XGBoost's format or skops
 """
 
-import json
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,6 +26,7 @@ from rxnpkg.models import catalog
 KIND = "model"
 FORMAT_VERSION = 1
 ROWS = "rows.parquet"
+HELD_OUT = "held_out.parquet"
 
 _CLASSES = {
     "conditions": "rxnpkg.inference.conditions:ConditionBundle",
@@ -39,9 +40,13 @@ Neighbours = tuple[np.ndarray, np.ndarray]  # positions in `Bundle.rows` and sim
 class Bundle:
     """Its methods take curated rows without errors, featurized with `features`."""
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
-        self.folder = folder
+    def __init__(self, location: UPath, manifest: dict[str, Any]) -> None:
+        self.location = location
+        self.folder = storage.local_copy(location)
         self.manifest = manifest
+
+    def __repr__(self) -> str:
+        return f"<Bundle {self.location}: {self.manifest['model']} for {self.task}>"
 
     @staticmethod
     def open(place: str | Path | UPath) -> "Bundle":
@@ -49,7 +54,7 @@ class Bundle:
         location = storage.location(place)
         manifest = storage.read_manifest(location, KIND, FORMAT_VERSION)
         kind = resolve_name(_CLASSES[manifest["task"]]) if manifest["task"] in _CLASSES else Bundle
-        return kind(storage.local_copy(location), manifest)
+        return kind(location, manifest)
 
     @property
     def task(self) -> str:
@@ -62,7 +67,7 @@ class Bundle:
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        return json.loads((self.folder / "metrics.json").read_bytes())
+        return storage.read_json(self.folder / "metrics.json")
 
     @cached_property
     def chemistry(self) -> Chemistry:

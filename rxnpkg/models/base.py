@@ -56,6 +56,11 @@ class Model(ABC):
         """Options for one trial of a sweep."""
         return {}
 
+    @classmethod
+    def inherit(cls, manifest: dict[str, Any]) -> dict[str, Any]:
+        """The options that starting from the bundle with this manifest implies, such as its network's shape."""
+        return {}
+
     @abstractmethod
     def fit(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
         """Learns from `train`.

@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, load_model, save_model
 
+from rxnpkg.errors import RxnError
 from rxnpkg.models.base import Context, Model
 from rxnpkg.settings.base import Settings
 from rxnpkg.training import batching
@@ -54,6 +55,19 @@ class NeuralModel(Model):
         torch.manual_seed(context.seed)
         self.network = self.build()
 
+    def take_encoder(self, bundle: Path) -> None:
+        """Starts `network.encoder` from that of a bundle's network."""
+        # An ensemble keeps its first classifier in `0`.
+        files = [file for folder in ("model/0", "model") if (file := bundle / folder / WEIGHTS).exists()]
+        weights = load_file(files[0]) if files else {}
+        encoder = {k.removeprefix("encoder."): v for k, v in weights.items() if k.startswith("encoder.")}
+        try:
+            self.network.get_submodule("encoder").load_state_dict(encoder)
+        except RuntimeError:
+            raise RxnError(
+                f"{bundle} holds no encoder of this model's architecture, width and depth"
+            ) from None
+
     def train(
         self,
         name: str,
@@ -63,7 +77,9 @@ class NeuralModel(Model):
         score: "Callable[[np.ndarray], float] | None" = None,
     ) -> None:
         schedule: dict[str, Any] = self.options.model_dump(include=set(Training.model_fields))
-        outcome = context.trainer(Job(name, self.network, train, validation, seed=context.seed, score=score, **schedule))
+        outcome = context.trainer(
+            Job(name, self.network, train, validation, seed=context.seed, score=score, **schedule)
+        )
         self.network.load_state_dict(outcome.weights)
         self.settle(epochs=outcome.best_epoch)
 

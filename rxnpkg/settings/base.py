@@ -40,7 +40,13 @@ def _seconds(value: Any) -> Any:
     return value
 
 
-Location = Annotated[str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)]
+def as_text(place: Any) -> Any:
+    """A path or URL as text. A dataset or a bundle stands for its `location`."""
+    place = getattr(place, "location", place)
+    return str(place) if isinstance(place, os.PathLike) or hasattr(place, "protocol") else place
+
+
+Location = Annotated[str, BeforeValidator(as_text)]
 """A path or URL."""
 
 Seconds = Annotated[float, BeforeValidator(_seconds)]

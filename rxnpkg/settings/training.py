@@ -49,7 +49,7 @@ class Train(Output, Supervised):
     """By default, the best for the task and the data's size."""
     folds: PositiveInt = 1
     """Score on this many folds instead of on one split."""
-    pretrained: str | None = None
+    pretrained: Location | None = None
     """A model to start from: a bundle, a registered name, or for transformers a folder or hub name."""
 
 

@@ -31,7 +31,7 @@ def collate(table: pa.Table) -> Batch:
     """Tensors for a table's rows.
 
     - `atoms` and `bonds` become one graph of all the molecules.
-    - `bits` stay end to end, with `bit_offsets` saying where each row starts.
+    - `bits` stay end to end, with `bit_counts` saying how many each row has.
     - Other lists, such as `tokens`, are padded with zeros, and `<name>_mask` says which places are real.
     - Numbers and fixed-size lists become [rows] and [rows, size].
     """
@@ -39,7 +39,7 @@ def collate(table: pa.Table) -> Batch:
     arrays = _graph(columns.pop("atoms"), columns.pop("bonds")) if "atoms" in columns else {}
     for name, column in columns.items():
         if name == "bits":
-            arrays |= {"bits": _flat(column), "bit_offsets": _starts(_lengths(column))}
+            arrays |= {"bits": _flat(column), "bit_counts": _lengths(column)}
         elif pa.types.is_fixed_size_list(column.type):
             arrays[name] = _flat(column).reshape(len(column), column.type.list_size)
         elif pa.types.is_nested(column.type):

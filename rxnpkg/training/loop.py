@@ -13,6 +13,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from rxnpkg.errors import RxnError
 from rxnpkg.training import batching
 from rxnpkg.training.job import Hooks, Job, Network, Outcome
 
@@ -88,11 +89,13 @@ def _train_epoch(
         total, seen = total + loss.detach(), seen + len(mine)
     loss_sum, row_count = np.sum(_gather((total.item(), seen)), axis=0).tolist()
     if not math.isfinite(loss_sum):
-        raise FloatingPointError(f"The loss of {job.name} diverged in epoch {epoch}: lower its learning_rate")
+        raise RxnError(f"The loss of {job.name} diverged in epoch {epoch}: lower its learning_rate")
     return {"epoch": epoch, "loss": loss_sum / row_count, "rows": int(row_count)}
 
 
-def _validate(network: Network, table: pa.Table, score: Callable[[np.ndarray], float] | None) -> dict[str, float]:
+def _validate(
+    network: Network, table: pa.Table, score: Callable[[np.ndarray], float] | None
+) -> dict[str, float]:
     """Each worker predicts its own stretch of the rows, so none is dropped or doubled."""
     rank, workers = _place()
     start, stop = len(table) * rank // workers, len(table) * (rank + 1) // workers

@@ -1,0 +1,140 @@
+"""Runs the training loop on Ray Train or in this process, with checkpoints that outlive either."""
+
+import logging
+import math
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from upath import UPath
+
+from rxnpkg import storage
+from rxnpkg.cluster import runtime
+from rxnpkg.cluster.resources import Workers
+from rxnpkg.errors import RxnError
+
+if TYPE_CHECKING:
+    from rxnpkg.training.job import Hooks, Job, Outcome
+
+log = logging.getLogger(__name__)
+
+Record = dict[str, float]
+
+_RESTARTS = 3  # after a lost worker or node
+_LOG_EVERY_S = 5
+
+
+class Trainer:
+    """A run's jobs come in a fixed order, so the same run started again finds each job's checkpoint."""
+
+    def __init__(self, workers: Workers | None, run: UPath, save_every_s: float = 30) -> None:
+        self._workers, self._run, self._save_every_s = workers, run, save_every_s
+        self._jobs = 0
+
+    def __call__(self, job: "Job") -> "Outcome":
+        from rxnpkg.training.loop import fit
+
+        self._jobs += 1
+        hooks = partial(_hooks, self._run / f"job-{self._jobs}.pt", self._save_every_s)
+        if self._workers is None:
+            return fit(job, hooks(_Progress(job)))
+        return _on_ray_train(job, self._workers, hooks, _Progress(job))
+
+
+class _Progress:
+    def __init__(self, job: "Job") -> None:
+        self._job, self._last = job, time.monotonic()
+
+    def __call__(self, record: Record) -> None:
+        if time.monotonic() - self._last > _LOG_EVERY_S:
+            self._last = time.monotonic()
+            score = f", validation score {record['score']:.3f}" if "score" in record else ""
+            log.info(
+                "  %s: epoch %d of %d, loss %.3f%s",
+                self._job.name,
+                record["epoch"],
+                self._job.epochs,
+                record["loss"],
+                score,
+            )
+
+
+def _hooks(checkpoint: UPath, save_every_s: float, on_epoch: Callable[[Record], None]) -> "Hooks":
+    import torch
+
+    from rxnpkg.training.job import Hooks
+
+    def save(state: dict[str, Any]) -> None:
+        with storage.replacing(checkpoint) as file:
+            torch.save(state, file)
+
+    def restore() -> dict[str, Any] | None:
+        if not checkpoint.exists():
+            return None
+        with checkpoint.open("rb") as file:
+            return torch.load(file, map_location="cpu", weights_only=True)
+
+    return Hooks(on_epoch, save, save_every_s, restore)
+
+
+def _on_ray_train(
+    job: "Job", workers: Workers, hooks: Callable[..., "Hooks"], on_epoch: Callable[[Record], None]
+) -> "Outcome":
+    runtime.connect()
+    import ray
+    from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+    from ray.train.torch import TorchConfig, TorchTrainer
+    from ray.util.queue import Queue
+
+    runtime.quieten()
+    log.info(
+        "Training %s on Ray Train: %d %s workers", job.name, workers.count, "GPU" if workers.gpus else "CPU"
+    )
+    # Workers' output is not forwarded, so their progress comes back through a queue.
+    records = Queue(actor_options={"num_cpus": 0})
+
+    def relay() -> None:
+        for record in iter(records.get, None):
+            on_epoch(record)
+
+    relaying = threading.Thread(target=relay, daemon=True)
+    relaying.start()
+    trainer = TorchTrainer(
+        _worker,
+        train_loop_config={"job": ray.put(job), "hooks": partial(hooks, records.put)},
+        scaling_config=ScalingConfig(
+            num_workers=workers.count, use_gpu=bool(workers.gpus), resources_per_worker=workers.resources
+        ),
+        # NCCL refuses two workers on one GPU.
+        torch_config=TorchConfig(backend="nccl" if workers.gpus == math.ceil(workers.gpus) > 0 else "gloo"),
+        run_config=RunConfig(
+            name=f"{job.name}-{uuid.uuid4().hex[:8]}",
+            storage_path=str(storage.scratch() / "logs"),
+            failure_config=FailureConfig(max_failures=_RESTARTS),
+        ),
+    )
+    try:
+        outcome = trainer.fit().return_value
+    except TrainingFailedError as error:
+        raise RxnError(f"Training {job.name} failed: {str(error).strip().splitlines()[-1]}") from error
+    finally:
+        records.put(None)
+        relaying.join()
+        records.shutdown()
+    if isinstance(outcome, RxnError):
+        raise outcome
+    return outcome
+
+
+def _worker(config: dict[str, Any]) -> "Outcome | RxnError":
+    import ray.train.torch
+
+    from rxnpkg.training.loop import fit
+
+    try:
+        return fit(ray.get(config["job"]), config["hooks"](), ray.train.torch.get_device())
+    except RxnError as error:  # returned, since a restart would only meet it again
+        return error

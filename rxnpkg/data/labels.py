@@ -1,0 +1,155 @@
+"""The label space of Ryou et al. 2020: bins for each role, and beyond it the whole condition sets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from rxnpkg import storage
+from rxnpkg.data.schema import QUANTITIES, ROLES
+from rxnpkg.errors import RxnError
+
+NONE, OTHER = "none", "other"  # each role's first and last bin
+INCOMPLETE, UNKNOWN = -1, -2  # in place of a set's number
+
+COVERAGE = 0.95
+MAX_SETS = 20_000  # the commonest are kept
+
+
+def _binned(column: str, unit: str, edges: Sequence[float]) -> pl.Expr:
+    value = pl.col(column)
+    name = pl.when(value < edges[0]).then(pl.lit(f"below {edges[0]} {unit}"))
+    for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        name = name.when(value < high).then(pl.lit(f"{low} to {high} {unit}"))
+    name = name.otherwise(pl.lit(f"{edges[-1]} {unit} or more"))
+    return pl.when(value.is_not_null()).then(pl.concat_list(name))
+
+
+# Roles that are read from a number or a flag.
+_DERIVED = {
+    "temperature": _binned("temperature_c", "°C", (-40, -5, 15, 35, 55, 75, 95, 115, 145)),
+    "pressure": _binned("pressure_bar", "bar", (0.8, 1.5, 5, 20)),
+    "gas": pl.when(pl.col("co_gas"))
+    .then(pl.lit(["CO"]))
+    .when(~pl.col("co_gas"))
+    .then(pl.lit([], pl.List(pl.String))),
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    bins: np.ndarray  # [rows, bins] which were used
+    recorded: np.ndarray  # [rows, roles]
+    sets: np.ndarray  # [rows] the set's number, or INCOMPLETE or UNKNOWN
+
+
+@dataclass(frozen=True)
+class LabelSpace:
+    bins: dict[str, list[str]]  # by role, commonest first between NONE and OTHER
+    families: dict[str, list[str]]  # by role, the families that have it
+    frequencies: np.ndarray  # [bins] among the training rows that record the role
+    sets: pl.DataFrame  # reagent lists by role, median quantities and `count`, commonest first
+
+    @classmethod
+    def fit(cls, rows: pl.DataFrame, roles_of: Mapping[str, Sequence[str]]) -> Self:
+        """From training rows, and the roles of each family."""
+        present = rows["family"].unique().sort().to_list()
+        families = {role: [f for f in present if role in roles_of[f]] for role in (*ROLES, *_DERIVED)}
+        names = _names(rows, {role: having for role, having in families.items() if having})
+        bins = {column.name: [NONE, *kept, OTHER] for column in names if (kept := _covering(column))}
+        # A role that most rows leave out would leave few sets complete.
+        in_sets = [role for role in bins if role in ROLES and rows[role].null_count() <= len(rows) / 2]
+        if not in_sets or not len(complete := rows.drop_nulls(in_sets)):
+            raise RxnError("These rows record too few conditions to learn from")
+        sets = complete.group_by(in_sets).agg(pl.col(QUANTITIES).median(), count=pl.len())
+        sets = sets.sort("count", _key(in_sets), descending=[True, False]).head(MAX_SETS)
+        families = {role: families[role] for role in bins}
+        unweighted = cls(bins, families, np.empty(0), sets)
+        labels = unweighted.encode(rows)
+        return cls(bins, families, labels.bins.sum(0) / labels.recorded.sum(0)[unweighted.role_of_bin], sets)
+
+    @property
+    def roles(self) -> list[str]:
+        return list(self.bins)
+
+    @property
+    def set_roles(self) -> list[str]:
+        return [role for role in self.sets.columns if role in ROLES]
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each role's bins lie among all bins."""
+        ends = accumulate(map(len, self.bins.values()))
+        return {
+            role: slice(end - len(self.bins[role]), end) for role, end in zip(self.bins, ends, strict=True)
+        }
+
+    @cached_property
+    def role_of_bin(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.bins)), [len(names) for names in self.bins.values()])
+
+    @cached_property
+    def set_bins(self) -> np.ndarray:
+        """[sets, bins] which bins each set uses."""
+        return self._bins_of(self.sets[self.set_roles]).astype(np.float32)
+
+    @cached_property
+    def set_frequencies(self) -> np.ndarray:
+        return (self.sets["count"] / self.sets["count"].sum()).to_numpy().astype(np.float32)
+
+    def encode(self, rows: pl.DataFrame) -> Labels:
+        names = _names(rows, self.families)
+        known = self.sets.select(_key(self.set_roles)).to_series()
+        key = _key(self.set_roles)
+        number = key.replace_strict(known, pl.int_range(len(known), eager=True), default=UNKNOWN)
+        sets = rows.select(pl.when(key.is_null()).then(INCOMPLETE).otherwise(number)).to_series()
+        return Labels(self._bins_of(names), names.select(pl.all().is_not_null()).to_numpy(), sets.to_numpy())
+
+    def _bins_of(self, names: pl.DataFrame) -> np.ndarray:
+        used = np.zeros((len(names), len(self.role_of_bin)), bool)
+        for column in names:
+            span, named = self.spans[column.name], self.bins[column.name][1:-1]
+            lengths = column.list.len()
+            used[(lengths == 0).fill_null(False).to_numpy(), span.start] = True
+            numbers = range(span.start + 1, span.stop - 1)
+            each = column.filter(lengths > 0).explode().replace_strict(named, numbers, default=span.stop - 1)
+            used[np.repeat(np.arange(len(names)), lengths.fill_null(0)), each.cast(pl.Int64).to_numpy()] = (
+                True
+            )
+        return used
+
+    def save(self, folder: Path) -> None:
+        content = {"bins": self.bins, "families": self.families, "frequencies": self.frequencies.tolist()}
+        storage.write_json(folder / "labels.json", content)
+        self.sets.write_parquet(folder / "sets.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        content = storage.read_json(folder / "labels.json")
+        sets = pl.read_parquet(folder / "sets.parquet", glob=False)
+        return cls(content["bins"], content["families"], np.array(content["frequencies"]), sets)
+
+
+def _names(rows: pl.DataFrame, families: Mapping[str, Sequence[str]]) -> pl.DataFrame:
+    """A list of names for each role: null where it is not recorded, or is no role of the row's family."""
+    return rows.select(
+        pl.when(pl.col("family").is_in(having)).then(_DERIVED.get(role, pl.col(role))).alias(role)
+        for role, having in families.items()
+    )
+
+
+def _covering(column: pl.Series) -> list[str]:
+    """The commonest names, until they cover `COVERAGE` of the role's occurrences."""
+    counts = column.rename("name").explode().drop_nulls().value_counts()
+    counts = counts.sort("count", "name", descending=[True, False])
+    before = pl.col("count").cum_sum() - pl.col("count")
+    return counts.filter(before < COVERAGE * pl.col("count").sum())["name"].to_list()
+
+
+def _key(roles: Sequence[str]) -> pl.Expr:
+    return pl.concat_str([pl.col(role).list.join("\x1f") for role in roles], separator="\x1e").alias("key")
