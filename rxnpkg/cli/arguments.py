@@ -53,9 +53,7 @@ def _help(field: FieldInfo) -> str:
 class _Pair(argparse.Action):
     """Collects KEY=VALUE flags. A value is JSON if it can be, and otherwise text."""
 
-    def __call__(
-        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any
-    ) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:  # type: ignore[override]
         key, equals, value = text.partition("=")
         if not equals:
             parser.error(f"{self.option_strings[0]} takes KEY=VALUE, not {text!r}")

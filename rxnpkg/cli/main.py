@@ -39,9 +39,7 @@ def parser() -> argparse.ArgumentParser:
     commands = root.add_subparsers(dest="verb", metavar="COMMAND", required=True)
     for name, verb in VERBS.items():
         about = verb.settings.__doc__ or ""
-        command = commands.add_parser(
-            name, help=about.partition("\n")[0], description=about, allow_abbrev=False
-        )
+        command = commands.add_parser(name, help=about.partition("\n")[0], description=about, allow_abbrev=False)
         add_arguments(command, verb.settings)
     return root
 

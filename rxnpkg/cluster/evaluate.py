@@ -31,9 +31,7 @@ def run(settings: Evaluate) -> dict[str, Any]:
 
     families = [name for name in bundle.families if name in dataset.manifest["families"]]
     if not families:
-        raise RxnError(
-            f"The model knows {', '.join(bundle.families)} reactions, and {dataset.location} has none"
-        )
+        raise RxnError(f"The model knows {', '.join(bundle.families)} reactions, and {dataset.location} has none")
     if others := [name for name in dataset.manifest["families"] if name not in families]:
         log.info("Leaving out the families that the model does not know: %s", ", ".join(others))
     store = FeatureStore(dataset, families if others else ())
@@ -41,9 +39,7 @@ def run(settings: Evaluate) -> dict[str, Any]:
     rows: pl.DataFrame = store.attach(task.usable(store.rows, settings.basis), features)
     scored = task.evaluate(bundle, rows)
     if seen := int((~unseen(rows, bundle, by_product=False)).sum()):
-        log.warning(
-            "The model learnt from %d of these %d rows, so its scores on them flatter it", seen, len(rows)
-        )
+        log.warning("The model learnt from %d of these %d rows, so its scores on them flatter it", seen, len(rows))
     scored.metrics["rows_seen_in_training"] = seen
     if out is not None:
         with storage.staged(out) as stage:

@@ -36,9 +36,7 @@ def plan(count: int | None, gpus: float | None = None) -> Workers | None:
     share = (1 if most_gpus else 0) if gpus is None else gpus
     count = count or (max(1, int(_present("GPU"))) if share else 1)
     if count * share > most_gpus:
-        raise RxnError(
-            f"{count} workers need {count * share:g} GPUs, and the cluster has at most {most_gpus:g}"
-        )
+        raise RxnError(f"{count} workers need {count * share:g} GPUs, and the cluster has at most {most_gpus:g}")
     if count > cpus:
         raise RxnError(f"{count} workers need {count} CPUs, and the cluster has at most {cpus:g}")
     return Workers(count, 1 if share else _cpus_each(count), share)

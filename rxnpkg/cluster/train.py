@@ -50,9 +50,7 @@ class Problem:
     def featurized(self, models: dict[str, dict[str, Any]]) -> pl.DataFrame:
         """The rows, with what these models with these options and the baselines need."""
         models = {name: {} for name in self.task.baselines} | models
-        kinds = [
-            kind for name, options in models.items() for kind in self.task.create(name, options).features
-        ]
+        kinds = [kind for name, options in models.items() for kind in self.task.create(name, options).features]
         return self.store.attach(self.rows, ["fingerprints", *kinds])
 
 
@@ -61,9 +59,7 @@ def with_epochs(task: str, model: str, options: dict[str, Any], epochs: int | No
     return options | {"epochs": epochs} if epochs and has_epochs else options
 
 
-def context_for(
-    settings: Learning, run: UPath, start_from: str | None = None, gpus: float | None = None
-) -> Context:
+def context_for(settings: Learning, run: UPath, start_from: str | None = None, gpus: float | None = None) -> Context:
     workers = resources.plan(settings.workers, gpus)
     count = workers.count if workers else 1
     boost = partial(resolve_name("rxnpkg.cluster.boosting:boost"), count) if count > 1 else None

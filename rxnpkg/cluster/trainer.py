@@ -90,9 +90,7 @@ def _on_ray_train(
     from ray.util.queue import Queue
 
     runtime.quieten()
-    log.info(
-        "Training %s on Ray Train: %d %s workers", job.name, workers.count, "GPU" if workers.gpus else "CPU"
-    )
+    log.info("Training %s on Ray Train: %d %s workers", job.name, workers.count, "GPU" if workers.gpus else "CPU")
     # Workers' output is not forwarded, so their progress comes back through a queue.
     records = Queue(actor_options={"num_cpus": 0})
 

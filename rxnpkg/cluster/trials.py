@@ -56,27 +56,19 @@ def sweep(
         tune.with_parameters(_trial, settings=settings, task=task, learn=learn, choose=choose, folder=folder),
         reserved,
     )
-    filesystem = (
-        None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
-    )
+    filesystem = None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
     experiment = (folder / "trials").path
     if tune.Tuner.can_restore(experiment, filesystem):
         log.info("Going on with the interrupted sweep")
         tuner = tune.Tuner.restore(experiment, trainable, restart_errored=True, storage_filesystem=filesystem)
     else:
         fit_at_once = resources.capacity("GPU") / workers.gpus if workers.gpus else resources.capacity("CPU")
-        room = max(
-            1, int(min(fit_at_once, 64) // (workers.count * (workers.cpus if workers.count > 1 else 1)))
-        )
+        room = max(1, int(min(fit_at_once, 64) // (workers.count * (workers.cpus if workers.count > 1 else 1))))
         tuner = tune.Tuner(
             trainable,
             tune_config=tune.TuneConfig(
-                search_alg=OptunaSearch(
-                    partial(_propose, task.name, models), "score", "max", seed=settings.seed
-                ),
-                scheduler=ASHAScheduler(
-                    "percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3
-                ),
+                search_alg=OptunaSearch(partial(_propose, task.name, models), "score", "max", seed=settings.seed),
+                scheduler=ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3),
                 num_samples=settings.trials or -1,
                 time_budget_s=settings.budget,
                 max_concurrent_trials=min(settings.concurrent or room, room),
@@ -143,9 +135,7 @@ def _train_and_report(model: str, job: "Job") -> "Outcome":
         if job.name == model and job.score is not None and "score" in record:
             best = max(best, record["score"])
             percent = (_DONE - 1) * record["epoch"] / job.epochs
-            tune.report(
-                {"score": best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent}
-            )
+            tune.report({"score": best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent})
 
     return fit(job, Hooks(on_epoch=report), torch.device("cuda" if torch.cuda.is_available() else "cpu"))
 

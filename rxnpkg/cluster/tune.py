@@ -32,9 +32,7 @@ def run(settings: Tune) -> Sweep:
     check_name(settings.name)
     problem = train.Problem.of(settings)
     task = problem.task
-    models = {
-        name: train.with_epochs(task.name, name, {}, settings.epochs) for name in settings.model or task.sweep
-    }
+    models = {name: train.with_epochs(task.name, name, {}, settings.epochs) for name in settings.model or task.sweep}
     key = storage.digest(problem.store.key, settings.model_dump(exclude={"dataset", "promote", "concurrent"}))
     folder = storage.home() / "runs" / f"{settings.name}-{key}"
 
@@ -54,13 +52,9 @@ def run(settings: Tune) -> Sweep:
     log.info("The winner is %s, with a validation %s of %.3f", winner["model"], task.metric, winner["score"])
     shared = settings.model_dump(include=set(Supervised.model_fields))
     out = str(folder / "winner")
-    bundle = train.run(
-        Train.of(**shared, model=winner["model"], option=winner["options"], out=out), settings.gpus
-    )
+    bundle = train.run(Train.of(**shared, model=winner["model"], option=winner["options"], out=out), settings.gpus)
 
-    baselines = {
-        name: task.validate(name, {}, learn, choose, Context(settings.seed)) for name in task.baselines
-    }
+    baselines = {name: task.validate(name, {}, learn, choose, Context(settings.seed)) for name in task.baselines}
     leaderboard = folder / "leaderboard.html"
     page = pages.render(
         "leaderboard.html",
@@ -77,14 +71,10 @@ def run(settings: Tune) -> Sweep:
     version, current = registry.add(settings.name, out), registry.promoted(settings.name)
     promoted = version == current
     if settings.promote and not promoted:
-        promoted, reason = verdict(
-            bundle, resolve(f"{settings.name}@{current}")[1] if current else None, task
-        )
+        promoted, reason = verdict(bundle, resolve(f"{settings.name}@{current}")[1] if current else None, task)
         if promoted:
             registry.promote(settings.name, version)
-        log.info(
-            "%s@%d is %s: %s", settings.name, version, "promoted" if promoted else "not promoted", reason
-        )
+        log.info("%s@%d is %s: %s", settings.name, version, "promoted" if promoted else "not promoted", reason)
     return Sweep(settings.name, bundle, version, promoted, results, leaderboard)
 
 

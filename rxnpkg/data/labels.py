@@ -34,10 +34,7 @@ def _binned(column: str, unit: str, edges: Sequence[float]) -> pl.Expr:
 _DERIVED = {
     "temperature": _binned("temperature_c", "°C", (-40, -5, 15, 35, 55, 75, 95, 115, 145)),
     "pressure": _binned("pressure_bar", "bar", (0.8, 1.5, 5, 20)),
-    "gas": pl.when(pl.col("co_gas"))
-    .then(pl.lit(["CO"]))
-    .when(~pl.col("co_gas"))
-    .then(pl.lit([], pl.List(pl.String))),
+    "gas": pl.when(pl.col("co_gas")).then(pl.lit(["CO"])).when(~pl.col("co_gas")).then(pl.lit([], pl.List(pl.String))),
 }
 
 
@@ -85,9 +82,7 @@ class LabelSpace:
     def spans(self) -> dict[str, slice]:
         """Where each role's bins lie among all bins."""
         ends = accumulate(map(len, self.bins.values()))
-        return {
-            role: slice(end - len(self.bins[role]), end) for role, end in zip(self.bins, ends, strict=True)
-        }
+        return {role: slice(end - len(self.bins[role]), end) for role, end in zip(self.bins, ends, strict=True)}
 
     @cached_property
     def role_of_bin(self) -> np.ndarray:
@@ -118,9 +113,7 @@ class LabelSpace:
             used[(lengths == 0).fill_null(False).to_numpy(), span.start] = True
             numbers = range(span.start + 1, span.stop - 1)
             each = column.filter(lengths > 0).explode().replace_strict(named, numbers, default=span.stop - 1)
-            used[np.repeat(np.arange(len(names)), lengths.fill_null(0)), each.cast(pl.Int64).to_numpy()] = (
-                True
-            )
+            used[np.repeat(np.arange(len(names)), lengths.fill_null(0)), each.cast(pl.Int64).to_numpy()] = True
         return used
 
     def save(self, folder: Path) -> None:

@@ -110,9 +110,7 @@ def _places(groups: pl.Series, seed: int, name: str, folds: int) -> np.ndarray:
     counts = groups.rename("group").value_counts()
     if len(counts) < (least := max(_MIN_GROUPS, folds)):
         raise CannotSplit(f"The {name} split needs {least} groups, and these rows have {len(counts)}")
-    hashes = [
-        hashlib.blake2b(f"{seed} {group}".encode(), digest_size=8).digest() for group in counts["group"]
-    ]
+    hashes = [hashlib.blake2b(f"{seed} {group}".encode(), digest_size=8).digest() for group in counts["group"]]
     counts = counts[pl.Series(hashes).arg_sort()]
     if counts["count"].to_numpy().max() > len(groups) / (4 * least):
         # A few large groups would leave some parts empty, so each gets the same width.
@@ -174,16 +172,11 @@ def _by_time(times: pl.Series, folds: int) -> list[Fold]:
         except pl.exceptions.PolarsError:
             raise RxnError(f"The column {times.name!r} must hold numbers, or dates as YYYY-MM-DD") from None
     order = times.rank("dense").fill_null(0).to_numpy()
-    width = _share(len(order)) if folds == 1 else 1 / (folds + 2)
+    period = max(1, round(len(order) * (_share(len(order)) if folds == 1 else 0.5 / folds)))
 
     def latest(among: np.ndarray) -> np.ndarray:
-        """The newest rows, in whole dates."""
-        dates = np.sort(order[among])
-        return (
-            among & (order >= max(1, dates[-min(len(dates), int(width * len(order)) + 1)]))
-            if len(dates)
-            else among
-        )
+        """The newest `period` rows, in whole dates."""
+        return among & (order >= max(1, np.sort(order[among])[-period:].min(initial=len(order))))
 
     made, earlier = [], np.ones(len(order), bool)
     for _ in range(folds):

@@ -34,9 +34,7 @@ def _outcomes(model: ConditionModel, calibration: Calibration, rows: pl.DataFram
     chances = calibration.bins(prediction.bins, labels)
     found = {k: hits(prediction.bins, truth, labels, k) for k in _ROLE_TOPS}
     for number, (role, span) in enumerate(labels.spans.items()):
-        values = {k: found[k][:, number] for k in _ROLE_TOPS} | {
-            "chance": chances[:, span][:, :-1].max(axis=1)
-        }
+        values = {k: found[k][:, number] for k in _ROLE_TOPS} | {"chance": chances[:, span][:, :-1].max(axis=1)}
         columns |= {f"{role}@{k}": np.where(truth.recorded[:, number], v, np.nan) for k, v in values.items()}
     guesses, likeliest = largest(prediction.sets, max(_SET_TOPS))
     right = guesses == truth.sets[:, None]
@@ -48,18 +46,13 @@ def _outcomes(model: ConditionModel, calibration: Calibration, rows: pl.DataFram
 def merits(outcome: pl.DataFrame) -> np.ndarray:
     """The share of each row's recorded roles that the first guess gets right."""
     return (
-        outcome.select(pl.mean_horizontal(f"{role}@1" for role in _roles(outcome)))
-        .to_series()
-        .fill_null(0)
-        .to_numpy()
+        outcome.select(pl.mean_horizontal(f"{role}@1" for role in _roles(outcome))).to_series().fill_null(0).to_numpy()
     )
 
 
 def _roles(outcome: pl.DataFrame) -> list[str]:
     return [
-        name.removesuffix("@chance")
-        for name in outcome.columns
-        if name.endswith("@chance") and name != "set@chance"
+        name.removesuffix("@chance") for name in outcome.columns if name.endswith("@chance") and name != "set@chance"
     ]
 
 
@@ -108,19 +101,14 @@ def metrics(model: str, by_model: Mapping[str, pl.DataFrame], test: pl.DataFrame
         if not chosen.any():
             continue
         overall = {
-            name: _Scores(s.outcome.filter(chosen), s.dummy.filter(chosen)).overall()
-            for name, s in scores.items()
+            name: _Scores(s.outcome.filter(chosen), s.dummy.filter(chosen)).overall() for name, s in scores.items()
         }
         groups = np.unique(products[chosen], return_inverse=True)[1]
         result[part] = {
             "rows": int(chosen.sum()),
-            "scores": {
-                name: {k: interval(s, groups) for k, s in each.items()} for name, each in overall.items()
-            },
+            "scores": {name: {k: interval(s, groups) for k, s in each.items()} for name, each in overall.items()},
             "gain_over": {
-                name: {
-                    k: interval(_minus(overall[model][k], each[k]), groups) for k in (HEADLINE, "set top-3")
-                }
+                name: {k: interval(_minus(overall[model][k], each[k]), groups) for k in (HEADLINE, "set top-3")}
                 for name, each in overall.items()
                 if name != model
             },

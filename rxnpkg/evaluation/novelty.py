@@ -33,7 +33,5 @@ def overlap(rows: pl.DataFrame) -> dict[str, Any]:
         "one_new_substrate": float(np.mean(new == 1)),
         "two_new_substrates": float(np.mean(new >= 2)),
         "far": float(np.mean(similarity < FAR)),
-        "nearest_similarity": dict(
-            zip(("lower_quartile", "median", "upper_quartile"), quartiles, strict=True)
-        ),
+        "nearest_similarity": dict(zip(("lower_quartile", "median", "upper_quartile"), quartiles, strict=True)),
     }

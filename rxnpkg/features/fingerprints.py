@@ -41,9 +41,7 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
             found = [(part, whole[which])]
             if centres and part != Part.PRODUCT:
                 if (key := (which, *centres)) not in around:
-                    around[key] = tuple(
-                        _AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits()
-                    )
+                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits())
                 found.append((part + Part.FIRST_CENTRE, around[key]))
             for tag, on in found:
                 parts.append(tag)

@@ -36,8 +36,5 @@ class Molecules:
             distinct=smiles.unique().sort(),
             which=smiles.rank("dense").to_numpy().astype(np.int64) - 1,
             counts=counts,
-            centres=rows["centres"]
-            .gather(reaction)
-            .list.get(pl.Series(position), null_on_oob=True)
-            .fill_null([]),
+            centres=rows["centres"].gather(reaction).list.get(pl.Series(position), null_on_oob=True).fill_null([]),
         )

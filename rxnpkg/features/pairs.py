@@ -21,9 +21,7 @@ class Pairs:
         self._bits = bit_matrix(rows)
         rarity = 1 - np.log(self._bits.sum(axis=0) + 1) / np.log(len(rows) + 2)
         part = sparse.csr_array((np.ones(WIDTH, np.float32), np.arange(WIDTH) // SIZE, np.arange(WIDTH + 1)))
-        self._weights = sparse.hstack(
-            [part * (rarity**power)[:, None] for power in (0, 1, 4)], "csr", np.float32
-        )
+        self._weights = sparse.hstack([part * (rarity**power)[:, None] for power in (0, 1, 4)], "csr", np.float32)
         self._sizes = (self._bits @ self._weights).toarray()
 
     def describe(self, queries: pl.DataFrame, precedents: np.ndarray) -> np.ndarray:

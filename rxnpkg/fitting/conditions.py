@@ -128,8 +128,6 @@ def _outcomes(bundle: Bundle, rows: pl.DataFrame) -> pl.DataFrame:
     return scoring.outcomes(bundle.model, Calibration(bundle.manifest["calibration"]), rows)
 
 
-def _scored(
-    model: str, by_model: dict[str, pl.DataFrame], test: pl.DataFrame, split: dict[str, Any]
-) -> Scored:
+def _scored(model: str, by_model: dict[str, pl.DataFrame], test: pl.DataFrame, split: dict[str, Any]) -> Scored:
     metrics = scoring.metrics(model, by_model, test) | {"split": split | {"overlap": overlap(test)}}
     return Scored(metrics, pages.render("conditions.html", metrics=metrics))

@@ -39,9 +39,7 @@ def unseen(rows: pl.DataFrame, bundle: Bundle, by_product: bool) -> np.ndarray:
     """Which rows a bundle never learnt from: neither their product, or else not that very experiment."""
     key = pl.col("product")
     if not by_product:
-        key = pl.concat_str(
-            "reaction", *(pl.col(role).list.join(";").fill_null("?") for role in ROLES), separator="|"
-        )
+        key = pl.concat_str("reaction", *(pl.col(role).list.join(";").fill_null("?") for role in ROLES), separator="|")
     return ~rows.select(key.is_in(bundle.rows.select(key).to_series().implode())).to_series().to_numpy()
 
 

@@ -17,9 +17,7 @@ def write_scores(folder: Path, scored: Scored) -> None:
     (folder / "report.html").write_text(scored.report, encoding="utf-8")
 
 
-def write_bundle(
-    folder: Path, fitted: Fitted, rows: pl.DataFrame, families: pl.Series, about: dict[str, Any]
-) -> None:
+def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, families: pl.Series, about: dict[str, Any]) -> None:
     """Everything but `model/`, which the task has written."""
     write_scores(folder, fitted)
     rows.write_parquet(folder / bundle.ROWS)

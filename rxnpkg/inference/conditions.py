@@ -30,13 +30,9 @@ class ConditionBundle(Bundle):
     ) -> list[dict[str, Any]]:
         """For each row its `conditions`, `roles` and `in_domain`. `allowed` says which sets may be given."""
         offered = np.array([allowed(found) for found in self._sets]) if allowed else None
-        answers = [
-            answer for chunk in rows.iter_slices(_CHUNK) for answer in self._answers(chunk, top, offered)
-        ]
+        answers = [answer for chunk in rows.iter_slices(_CHUNK) for answer in self._answers(chunk, top, offered)]
         in_domain = (neighbours[1][:, 0] >= IN_DOMAIN) & rows["family"].is_in(self.families).to_numpy()
-        return [
-            answer | {"in_domain": known} for answer, known in zip(answers, in_domain.tolist(), strict=True)
-        ]
+        return [answer | {"in_domain": known} for answer, known in zip(answers, in_domain.tolist(), strict=True)]
 
     def activations(self, rows: pl.DataFrame) -> list[list[np.ndarray]]:
         """For each row's substrates and then its product, a weight from 0 to 1 for each atom."""
@@ -51,9 +47,7 @@ class ConditionBundle(Bundle):
     def _answers(self, rows: pl.DataFrame, top: int, offered: np.ndarray | None) -> list[dict[str, Any]]:
         labels, prediction = self.model.labels, self.model.predict(rows)
         calibration = Calibration(self.manifest["calibration"])
-        sets, chances = largest(
-            prediction.sets if offered is None else np.where(offered, prediction.sets, -1), top
-        )
+        sets, chances = largest(prediction.sets if offered is None else np.where(offered, prediction.sets, -1), top)
         chances = np.where(chances < 0, -1, calibration.sets(chances)).astype(float).round(3)
         bins = calibration.bins(prediction.bins, labels).astype(float)
         ranked = {}
@@ -73,10 +67,7 @@ class ConditionBundle(Bundle):
                     copied = {key: list(v) if isinstance(v, list) else v for key, v in found.items()}
                     conditions.append(copied | ({"kind": kind} if kind else {}) | {"probability": chance})
             roles = {
-                role: [
-                    self._bins[role][b] | {"probability": p}
-                    for b, p in zip(order[row], values[row], strict=True)
-                ]
+                role: [self._bins[role][b] | {"probability": p} for b, p in zip(order[row], values[row], strict=True)]
                 for role, (order, values) in ranked.items()
                 if name in labels.families[role] or name not in self.families
             }
@@ -92,8 +83,6 @@ class ConditionBundle(Bundle):
     def _bins(self) -> dict[str, list[dict[str, Any]]]:
         smiles = self.chemistry.reagents.smiles
         return {
-            role: [
-                {"name": name, "smiles": None if name in (NONE, OTHER) else smiles(name)} for name in names
-            ]
+            role: [{"name": name, "smiles": None if name in (NONE, OTHER) else smiles(name)} for name in names]
             for role, names in self.model.labels.bins.items()
         }

@@ -64,9 +64,7 @@ class NeuralModel(Model):
         try:
             self.network.get_submodule("encoder").load_state_dict(encoder)
         except RuntimeError:
-            raise RxnError(
-                f"{bundle} holds no encoder of this model's architecture, width and depth"
-            ) from None
+            raise RxnError(f"{bundle} holds no encoder of this model's architecture, width and depth") from None
 
     def train(
         self,

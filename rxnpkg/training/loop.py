@@ -93,9 +93,7 @@ def _train_epoch(
     return {"epoch": epoch, "loss": loss_sum / row_count, "rows": int(row_count)}
 
 
-def _validate(
-    network: Network, table: pa.Table, score: Callable[[np.ndarray], float] | None
-) -> dict[str, float]:
+def _validate(network: Network, table: pa.Table, score: Callable[[np.ndarray], float] | None) -> dict[str, float]:
     """Each worker predicts its own stretch of the rows, so none is dropped or doubled."""
     rank, workers = _place()
     start, stop = len(table) * rank // workers, len(table) * (rank + 1) // workers

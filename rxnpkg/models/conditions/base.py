@@ -15,9 +15,7 @@ from rxnpkg.models.base import Context, Model
 
 @dataclass(frozen=True)
 class Prediction:
-    bins: (
-        np.ndarray
-    )  # [rows, bins] the chance that each is used; a role may use several, as a solvent mixture does
+    bins: np.ndarray  # [rows, bins] the chance that each is used; a role may use several, as a solvent mixture does
     sets: np.ndarray  # [rows, sets] the chance of each known set
 
 

@@ -37,9 +37,7 @@ class Boosted(ConditionModel):
 
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
         counts = bit_matrix(train).sum(axis=0)
-        self._bits = np.sort(
-            np.argsort(-counts, kind="stable")[: min(self.options.bits, np.count_nonzero(counts))]
-        )
+        self._bits = np.sort(np.argsort(-counts, kind="stable")[: min(self.options.bits, np.count_nonzero(counts))])
         truth = self.labels.encode(train)
         used, recorded = truth.bins, truth.recorded[:, self.labels.role_of_bin]
         start = log_odds(self.labels.frequencies)

@@ -62,13 +62,9 @@ class Ensemble(NeuralModel, ConditionModel):
         }
 
     def _classifier(self) -> NeuralClassifier:
-        model = catalog.create(
-            "conditions", self.options.classifier, self.options.classifier_options, self.chemistry
-        )
+        model = catalog.create("conditions", self.options.classifier, self.options.classifier_options, self.chemistry)
         if not isinstance(model, NeuralClassifier):
-            raise RxnError(
-                f"An ensemble's classifier is mlp or a graph network, not {self.options.classifier}"
-            )
+            raise RxnError(f"An ensemble's classifier is mlp or a graph network, not {self.options.classifier}")
         return model
 
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
@@ -77,15 +73,11 @@ class Ensemble(NeuralModel, ConditionModel):
         group = train["product"].rank("dense").to_numpy().astype(np.int64) - 1
         if group.max() < 5 * self.options.members:  # a screen of a few products
             group = np.arange(len(train))
-        member = (np.random.default_rng(context.seed).permutation(group.max() + 1) % self.options.members)[
-            group
-        ]
+        member = (np.random.default_rng(context.seed).permutation(group.max() + 1) % self.options.members)[group]
 
         logits = np.empty((len(train), len(self.labels.frequencies)), np.float32)
         for number, classifier in enumerate(self._classifiers):
-            classifier.learn(
-                train.filter(member != number), None, replace(context, seed=context.seed + number)
-            )
+            classifier.learn(train.filter(member != number), None, replace(context, seed=context.seed + number))
             logits[member == number] = classifier.outputs(train.filter(member == number))
 
         table = self._table(train, logits, group).append_column("row", pa.array(np.arange(len(train))))
@@ -108,14 +100,10 @@ class Ensemble(NeuralModel, ConditionModel):
             "set_prior": np.log(labels.set_frequencies),
             "bin_prior": log_odds(labels.frequencies).astype(np.float32),
         }
-        return PrecedentAttention(
-            PAIR_SIZE, self.options.width, **{k: torch.tensor(v) for k, v in memory.items()}
-        )
+        return PrecedentAttention(PAIR_SIZE, self.options.width, **{k: torch.tensor(v) for k, v in memory.items()})
 
     def inputs(self, rows: pl.DataFrame) -> pa.Table:
-        return self._table(
-            rows, np.mean([classifier.outputs(rows) for classifier in self._classifiers], axis=0)
-        )
+        return self._table(rows, np.mean([classifier.outputs(rows) for classifier in self._classifiers], axis=0))
 
     def _table(self, rows: pl.DataFrame, logits: np.ndarray, group: np.ndarray | None = None) -> pa.Table:
         """With `group`, the rows are the memory's own, and those of one group may not be each other's precedents."""

@@ -12,6 +12,4 @@ class Frequent(ConditionModel):
         """The label space has counted all there is to learn."""
 
     def predict(self, rows: pl.DataFrame) -> Prediction:
-        return Prediction(
-            *(np.tile(f, (len(rows), 1)) for f in (self.labels.frequencies, self.labels.set_frequencies))
-        )
+        return Prediction(*(np.tile(f, (len(rows), 1)) for f in (self.labels.frequencies, self.labels.set_frequencies)))

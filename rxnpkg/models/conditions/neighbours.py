@@ -36,10 +36,7 @@ class Neighbours(ConditionModel):
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
         self._memory = train[REMEMBERED]
         self._truth = self.labels.encode(train)
-        grid = {
-            name: [given] if (given := getattr(self.options, name)) else each
-            for name, each in _CHOICES.items()
-        }
+        grid = {name: [given] if (given := getattr(self.options, name)) else each for name, each in _CHOICES.items()}
         best = tuple(each[0] for each in grid.values())
         if validation is not None:
             score = ErrorReduction(self.labels.encode(validation), self.labels)

@@ -43,23 +43,17 @@ class PrecedentAttention(Network):
         """[queries, bins + sets] logits of the bins, then log chances of the sets."""
         labels, sets, logits = self.bins[batch["precedents"]], self.sets[batch["precedents"]], batch["logits"]
         used, by_role = (labels == 1).float(), F.one_hot(self.role_of_bin, self.roles).float()
-        has_vote = (
-            torch.cat([used @ by_role > 0, sets[..., None] >= 0], dim=2) & batch["allowed"][..., None].bool()
-        )
+        has_vote = torch.cat([used @ by_role > 0, sets[..., None] >= 0], dim=2) & batch["allowed"][..., None].bool()
         weights = self._weights(batch, used, sets, by_role, has_vote)  # [queries, k + 1, heads]
 
         per_bin = weights[..., :-1] @ by_role.T
         chances = (per_bin[:, 1:] * used).sum(dim=1) + per_bin[:, 0] * logits.sigmoid()
         mixed = chances.logit(_TINY)
         views = torch.stack([mixed, logits, self.bin_prior.expand_as(mixed)], dim=2) / 4
-        bins = (
-            mixed + self.bin_correction(torch.cat([views, by_role.expand(len(mixed), -1, -1)], dim=2))[..., 0]
-        )
+        bins = mixed + self.bin_correction(torch.cat([views, by_role.expand(len(mixed), -1, -1)], dim=2))[..., 0]
 
         prior, from_classifier, from_mixture = self.set_evidence
-        evidence = from_classifier * (logits - self.bin_prior) + from_mixture * (
-            bins.detach() - self.bin_prior
-        )
+        evidence = from_classifier * (logits - self.bin_prior) + from_mixture * (bins.detach() - self.bin_prior)
         usual = (prior * self.set_prior + evidence @ self.set_bins.T).softmax(dim=1)
         set_chances = (weights[:, :1, -1] * usual).scatter_add(1, sets.clamp(min=0), weights[:, 1:, -1])
         return torch.cat([bins, (set_chances + _TINY**2).log()], dim=1)
@@ -85,22 +79,15 @@ class PrecedentAttention(Network):
         # A precedent is judged beside the best of all, and beside the best of those that ran the same set.
         likeness = self.likeness(pairs)[..., 0].masked_fill(~batch["allowed"].bool(), -1e4)
         overall = likeness.softmax(dim=1)[:, None] @ pairs
-        alike = (
-            likeness[:, None] + (same_set + torch.eye(k, device=sets.device)).clamp(_TINY, 1).log()
-        ).softmax(dim=2) @ pairs
-        scores = (
-            self.in_company(torch.cat([pairs, overall.expand_as(pairs), alike], dim=2)) + likeness[..., None]
-        )
-        return torch.cat(
-            [self.classifier_weight(overall), scores.masked_fill(~has_vote, -1e4)], dim=1
-        ).softmax(dim=1)
+        alike = (likeness[:, None] + (same_set + torch.eye(k, device=sets.device)).clamp(_TINY, 1).log()).softmax(
+            dim=2
+        ) @ pairs
+        scores = self.in_company(torch.cat([pairs, overall.expand_as(pairs), alike], dim=2)) + likeness[..., None]
+        return torch.cat([self.classifier_weight(overall), scores.masked_fill(~has_vote, -1e4)], dim=1).softmax(dim=1)
 
     def loss(self, batch: Batch) -> Tensor:
         with torch.autocast(self.bins.device.type, enabled=False):  # it sums small chances
             bins, sets = self(batch).split([len(self.bin_prior), len(self.set_prior)], dim=1)
         own = batch["row"]
         known = self.sets[own] >= 0
-        return (
-            bin_loss(bins, self.bins[own])
-            - 0.5 * known * sets.gather(1, self.sets[own, None].clamp(min=0))[:, 0]
-        )
+        return bin_loss(bins, self.bins[own]) - 0.5 * known * sets.gather(1, self.sets[own, None].clamp(min=0))[:, 0]

@@ -19,9 +19,7 @@ class Classifier(Network):
         # Starting from the frequencies spares the first epoch the job of finding them.
         output.bias.data = torch.tensor(frequencies, dtype=torch.float32).logit(1e-4)
         size: int = encoder.size  # type: ignore[assignment]
-        self.head = nn.Sequential(
-            nn.Dropout(dropout), nn.Linear(size, width), nn.ReLU(), nn.Dropout(dropout), output
-        )
+        self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(size, width), nn.ReLU(), nn.Dropout(dropout), output)
 
     def forward(self, batch: Batch) -> Tensor:
         """[reactions, bins] logits"""

@@ -15,9 +15,7 @@ class Relations:
 
     def __init__(self, edge_index: Tensor, edge_kind: Tensor, atoms: int, mean: bool = False) -> None:
         source, target = edge_index
-        pairs, pair_of_edge, sizes = torch.unique(
-            edge_kind * atoms + target, return_inverse=True, return_counts=True
-        )
+        pairs, pair_of_edge, sizes = torch.unique(edge_kind * atoms + target, return_inverse=True, return_counts=True)
         share = 1 / sizes[pair_of_edge] if mean else torch.ones_like(source)
         each = torch.arange(len(pairs), device=pairs.device)
         self._collect = SparseMatrix(pair_of_edge, source, share, (len(pairs), atoms))

@@ -25,9 +25,7 @@ class SparseMatrix:
             counts = torch.bincount(rows, minlength=self._shape[transposed])
             self._layouts[transposed] = columns[order], counts.cumsum(0) - counts, values[order]
         columns, starts, values = self._layouts[transposed]
-        return F.embedding_bag(
-            columns, x.contiguous(), starts, mode="sum", per_sample_weights=values.to(x.dtype)
-        )
+        return F.embedding_bag(columns, x.contiguous(), starts, mode="sum", per_sample_weights=values.to(x.dtype))
 
 
 class _SparseProduct(torch.autograd.Function):
