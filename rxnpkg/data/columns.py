@@ -51,8 +51,9 @@ _MEASURED = {
 }
 # These may come several times, numbered, and each as a structure, a name and an amount.
 _COMPONENTS = {
-    "reactant": "reactants?|substrates?|starting (?:materials?|mat)|sm|sub|educts?|(?:carboxylic |boronic )?acid"
-    "|amine|aniline|(?:aryl )?(?:halide|bromide|chloride)|boronate|boronic ester|(?:organo)?boron|organozinc"
+    "reactant": "reactants?|substrates?|starting (?:materials?|mat)|sm|sub|educts?|amine|aniline"
+    "|(?:carboxylic |boronic )?acid|(?:aryl )?(?:halide|bromide|chloride)"
+    "|boronate|boronic ester|(?:organo)?boron|organozinc"
     "|nucleophile|electrophile|(?:coupling )?partner|alkyne|alkene|enyne",
     "product": "products?",
     "metal": "metals?(?: source)?|(?:pd|palladium) source|pre catalyst",
@@ -179,6 +180,18 @@ def assign(
             f"--column reactant=HEADER. {_found(headers)}"
         )
     return result
+
+
+def in_units_row(meanings: dict[str, Meaning], cells: Mapping[str, str | None]) -> dict[str, Meaning]:
+    """The meanings that a row under the header gives units to. None, if it is a row of data."""
+    if any(re.search(r"[\d>]", cells.get(header) or "") for header in meanings):
+        return {}
+    found = {}
+    for header, meaning in meanings.items():
+        scale = values.EQUIVALENTS if meaning.part == "equivalents" else SCALES.get(meaning.kind)
+        if scale and (unit := values.unit_name(cells.get(header) or "")) in scale.units:
+            found[header] = replace(meaning, unit=unit)
+    return found
 
 
 def _is_used(header: str, meanings: dict[str, Meaning], whole: bool) -> bool:

@@ -40,9 +40,7 @@ TEMPERATURE = Scale(
     | dict.fromkeys(["f", "fahrenheit"], (5 / 9, -160 / 9)),
     -273.15,
     1000,
-    dict.fromkeys(
-        ["rt", "room", "roomtemp", "roomtemperature", "ambient", "ambienttemperature"], ROOM_TEMPERATURE
-    ),
+    dict.fromkeys(["rt", "room", "roomtemp", "roomtemperature", "ambient", "ambienttemperature"], ROOM_TEMPERATURE),
     max,
 )
 TIME = Scale(
@@ -123,11 +121,7 @@ def yield_basis(cell: str) -> str | None:
         return text
     if "isol" in text:
         return "isolated"
-    return (
-        "area percent"
-        if re.search(r"area|lcap|(?<![a-z])([hu]plc|[lg]c(ms)?|uv)(?![a-z])", text)
-        else "unknown"
-    )
+    return "area percent" if re.search(r"area|lcap|(?<![a-z])([hu]plc|[lg]c(ms)?|uv)(?![a-z])", text) else "unknown"
 
 
 def year(cell: str) -> int | None:
@@ -153,11 +147,7 @@ def flag(cell: str) -> bool | None:
 def text(cell: str) -> str | None:
     """Case matters here: `NA` is a missing value, and `Na` is sodium."""
     stripped = cell.strip()
-    return (
-        None
-        if stripped in ("", "NA", "N/A", "n/a", "n.a.", "#N/A", "nan", "NaN", "null", "NULL")
-        else stripped
-    )
+    return None if stripped in ("", "NA", "N/A", "n/a", "n.a.", "#N/A", "nan", "NaN", "null", "NULL") else stripped
 
 
 _AMOUNT = re.compile(rf"(.+?)\s*\(\s*({_NUMBER}\s*(?:eq\w*\.?|mol\s*-?%))\s*\)", re.IGNORECASE)

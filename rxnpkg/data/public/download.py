@@ -53,8 +53,7 @@ def _save(finder: PackageFinder, link: Link, folder: Path) -> Path:
             return finder.download(link, folder, hashes={}, download_reporter=show)
         except (UnpackError, httpx2.HTTPError) as error:
             raise RxnError(
-                f"Could not download {link.filename}: {error}. Try again, or pass --source with a folder "
-                "that holds it"
+                f"Could not download {link.filename}: {error}. Try again, or pass --source with a folder that holds it"
             ) from None
 
 

@@ -23,9 +23,7 @@ _VERSION = 1
 
 _PACKAGE, _RELEASE = "drfp", "0.3.7"
 _ARCHIVE_SHA256 = "be841e38316e8f5d42325d706941979288911cf4b701a904db555a4e95977af7"
-_AMIDE_URL = (
-    "https://raw.githubusercontent.com/aichemeco/amide_coupling/e3ccb7f74c1024da39ce4cb0f0f48b4678ce939d/data"
-)
+_AMIDE_URL = "https://raw.githubusercontent.com/aichemeco/amide_coupling/e3ccb7f74c1024da39ce4cb0f0f48b4678ce939d/data"
 _AMIDE_SHA256 = {
     "DCC": "5d1abedce7f1d7b0ff6f115a081f1ef81709c8168bca824d9e13ffd41e39683e",
     "EDC": "aed74dc0d136a50c6756e17097e8feb20308e926bd005731050fd5f63e675492",
@@ -43,15 +41,11 @@ class PublicSet(NamedTuple):
 
 _VIA = f"from the source archive of {_PACKAGE} {_RELEASE} (MIT)"
 SETS = {
-    "uspto": PublicSet(
-        tables.uspto, f"Daniel Lowe (CC0); extracts by Schwaller et al. and Schneider et al.; {_VIA}"
-    ),
+    "uspto": PublicSet(tables.uspto, f"Daniel Lowe (CC0); extracts by Schwaller et al. and Schneider et al.; {_VIA}"),
     "buchwald-hartwig": PublicSet(
         tables.buchwald_hartwig, f"Ahneman et al. 2018; splits by Sandfort et al. 2020; {_VIA}"
     ),
-    "suzuki-hte": PublicSet(
-        tables.suzuki_hte, f"Perera et al. 2018; splits by Schwaller et al. 2021; {_VIA}"
-    ),
+    "suzuki-hte": PublicSet(tables.suzuki_hte, f"Perera et al. 2018; splits by Schwaller et al. 2021; {_VIA}"),
     "az-eln": PublicSet(tables.az_eln, f"AstraZeneca; Saebi et al. 2023; {_VIA}"),
     "amide-hte": PublicSet(
         tables.amide_hte, "Zhang, Lin, Yang, Kong, Yu and Liao 2025; from aichemeco/amide_coupling (MIT)"

@@ -14,9 +14,7 @@ _USPTO = {
 }
 _BUCHWALD = "Dreher_and_Doyle_input_data.xlsx"
 _SUZUKI = "Suzuki-Miyaura/aap9112_Data_File_S1.xlsx"
-_SUZUKI_SPLITS = {
-    f"random_split_{n}": f"Suzuki-Miyaura/random_splits/random_split_{n}.tsv" for n in range(10)
-}
+_SUZUKI_SPLITS = {f"random_split_{n}": f"Suzuki-Miyaura/random_splits/random_split_{n}.tsv" for n in range(10)}
 _AZ = "az/az_no_rdkit.csv"
 ARCHIVE_MEMBERS = {*_USPTO.values(), _BUCHWALD, _SUZUKI, *_SUZUKI_SPLITS.values(), _AZ}
 

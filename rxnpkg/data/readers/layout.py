@@ -17,6 +17,8 @@ from rxnpkg.data.schema import RAW, ROLES
 Cells = Mapping[str, Sequence[str | None]]
 
 _ARROW = pl.DataFrame(schema=RAW).to_arrow(compat_level=pl.CompatLevel.oldest()).schema
+# Curation moves what the dictionary knows to be no metal out of that role.
+_ROLES = {role: role for role in ROLES} | {"catalyst": "metal"}
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "id": values.text,
     "family": lambda cell: values.text(cell.lower()),
@@ -50,9 +52,7 @@ class Layout:
         for header, meaning in sorted(self.meanings.items(), key=lambda item: item[1].rank):
             if parse := self._parser(header, meaning):
                 parsed = self._parse(header, cells[header], parse)
-                raw[meaning.kind] = [
-                    b if a is None else a for a, b in zip(raw[meaning.kind], parsed, strict=True)
-                ]
+                raw[meaning.kind] = [b if a is None else a for a, b in zip(raw[meaning.kind], parsed, strict=True)]
         raw["reaction"] = self._reactions(cells, count)
         raw["error"] = [None if reaction else "the reaction is empty" for reaction in raw["reaction"]]
         raw["reagents"] = self._reagents(cells, count)
@@ -63,10 +63,7 @@ class Layout:
         columns = [cells[header] for header in self.headers(kind)]
         if not columns:
             return [""] * count
-        return [
-            ".".join(m for cell in row if cell for m in _molecules(cell))
-            for row in zip(*columns, strict=True)
-        ]
+        return [".".join(m for cell in row if cell for m in _molecules(cell)) for row in zip(*columns, strict=True)]
 
     def _parser(self, header: str, meaning: Meaning) -> Callable[[str], Any] | None:
         if meaning.kind in SCALES:
@@ -88,8 +85,7 @@ class Layout:
     def _reactions(self, cells: Cells, count: int) -> list[str | None]:
         if whole := [cells[header] for header in self.headers("reaction")]:
             texts = [
-                next(filter(None, (cell and cell.strip() for cell in row)), "")
-                for row in zip(*whole, strict=True)
+                next(filter(None, (cell and cell.strip() for cell in row)), "") for row in zip(*whole, strict=True)
             ]
         else:
             texts = self.structures(cells, "reactant", count)
@@ -116,14 +112,15 @@ class Layout:
                 parse = partial(values.quantity, scale=values.EQUIVALENTS, unit=self.meanings[amount].unit)
                 amounts = self._parse(amount, cells[amount], parse)
             keys = list(zip(names, structures, amounts, strict=True))
-            stated = {key: _stated(kind if kind in ROLES else None, *key) for key in set(keys)}
+            stated = {key: _stated(_ROLES.get(kind), *key) for key in set(keys)}
             for row, key in zip(rows, keys, strict=True):
                 row += stated[key]
         return rows
 
 
 def _molecules(cell: str) -> list[str]:
-    found = (values.text(item) for item in re.split(r";(?![^|]*\|\s*$)", cell))
+    """A cell's structures, without CXSMILES blocks, whose atom numbers would not survive joining them."""
+    found = map(values.text, re.sub(r"\s\|[^|]*\|", "", cell).split(";"))
     return [item for item in found if item and item.lower() not in ("none", "-")]
 
 
@@ -137,9 +134,7 @@ def _percent(cell: str, factor: float) -> float | None:
     return percent + 0.0  # not -0.0
 
 
-def _stated(
-    role: str | None, name: str | None, smiles: str | None, amount: float | None
-) -> list[dict[str, Any]]:
+def _stated(role: str | None, name: str | None, smiles: str | None, amount: float | None) -> list[dict[str, Any]]:
     names = values.reagents(name or "")
     structures = _molecules(smiles or "")
     if not names and not structures:

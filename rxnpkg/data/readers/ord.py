@@ -51,9 +51,7 @@ def _record(row: int, reaction: Any) -> Record:
     structures = [smiles for compound in reactants if (smiles := _smiles(compound))]
     outcome = reaction.outcomes[0] if reaction.outcomes else None
     products = outcome.products if outcome else []
-    product = max(
-        products, key=lambda p: (p.is_desired_product, _enum(p, "reaction_role") == "PRODUCT"), default=None
-    )
+    product = max(products, key=lambda p: (p.is_desired_product, _enum(p, "reaction_role") == "PRODUCT"), default=None)
     if structures:
         text = ".".join(structures) + (f">>{made}" if product and (made := _smiles(product)) else "")
     else:
@@ -65,9 +63,7 @@ def _record(row: int, reaction: Any) -> Record:
             "name": _identifier(compound, "NAME"),
             "smiles": _smiles(compound),
             "role": _ROLES[role],
-            "equivalents": round(moles / min(amounts)[1], 6)
-            if amounts and (moles := _moles(compound))
-            else None,
+            "equivalents": round(moles / min(amounts)[1], 6) if amounts and (moles := _moles(compound)) else None,
         }
         for compound in compounds
         if (role := _enum(compound, "reaction_role")) in _ROLES
@@ -94,9 +90,7 @@ def _record(row: int, reaction: Any) -> Record:
 def _yield(product: Any, outcome: Any) -> tuple[str | None, str | None]:
     """A stated yield comes before a calculated one, and both before a peak's area."""
     measured = [
-        m
-        for m in product.measurements
-        if _enum(m, "type") in ("YIELD", "AREA") and m.percentage.HasField("value")
+        m for m in product.measurements if _enum(m, "type") in ("YIELD", "AREA") and m.percentage.HasField("value")
     ]
     if not measured:
         return None, None

@@ -17,9 +17,7 @@ def adapt(table: Table) -> Table:
     is_record = pl.col("Reaction ID").cast(pl.String).str.contains(r"^\s*\d+\s*$").fill_null(False)
     if "Reaction" in table.headers:
         is_record |= pl.col("Reaction").str.contains(">").fill_null(False)
-    steps = (
-        pl.col(_STEPS).cast(pl.Float64, strict=False) if _STEPS in table.headers else pl.repeat(1, pl.len())
-    )
+    steps = pl.col(_STEPS).cast(pl.Float64, strict=False) if _STEPS in table.headers else pl.repeat(1, pl.len())
 
     def batches() -> Iterator[Batch]:
         for batch in table.batches():

@@ -58,9 +58,7 @@ def _record(item: Any) -> dict[str, Any]:
         raise RowError("an item must be a reaction SMILES, or an object with a `reaction`")
     cells = {str(key): [_text(value)] for key, value in item.items()}
     meanings = _meanings(tuple(cells))
-    layout = Layout(
-        meanings, {key: 1 for key, meaning in meanings.items() if meaning.kind == "yield_percent"}
-    )
+    layout = Layout(meanings, {key: 1 for key, meaning in meanings.items() if meaning.kind == "yield_percent"})
     row = {name: value for name, (value,) in layout.convert(cells, 1).items()}
     for key, unread in layout.unread.items():
         if meanings[key].kind in (*QUANTITIES, "co_gas") or meanings[key].part == "equivalents":
@@ -72,9 +70,7 @@ def _record(item: Any) -> dict[str, Any]:
 def _meanings(keys: tuple[str, ...]) -> dict[str, Meaning]:
     """Other keys are the caller's own, unless one is so like ours that a condition would go unheard."""
     for key in keys:
-        if not recognise(key) and (
-            like := difflib.get_close_matches(key[:40], (*ROLES, *QUANTITIES), 1, 0.85)
-        ):
+        if not recognise(key) and (like := difflib.get_close_matches(key[:40], (*ROLES, *QUANTITIES), 1, 0.85)):
             raise RowError(f"unknown field {key!r}: did you mean {like[0]!r}?")
     try:
         return assign(keys, ())

@@ -11,10 +11,10 @@ _LINE = re.compile(r"(\S+(?:\s+\|[^|]*\|)?)\s*(.*)")
 
 
 def is_list(lines: Sequence[str]) -> bool:
-    """Whether a file starts with a reaction, and no further cells follow it."""
-    first = next((line.strip() for line in lines if _has_content(line)), "")
-    parts = _LINE.match(first)
-    return bool(parts and re.match(r"[^,;\s]*[>.][^,;\s]*($|\s)", parts[1]) and "\t" not in parts[2])
+    """Whether a file's first lines hold reactions, with no header and no cell beside them but an id."""
+    rows = [parts for line in lines if _has_content(line) and (parts := _LINE.match(line.strip()))]
+    reactions = [bool(re.match(r"[^,;\s]*[>.][^,;\s]*($|\s)", row[1])) and "\t" not in row[2] for row in rows]
+    return any(reactions) and (reactions[0] or not any(row[2] for row in rows))
 
 
 def read(path: UPath, chosen: Chosen) -> Table:

@@ -28,7 +28,7 @@ FORMATS = {
 
 # A product column beside a whole reaction, which `prepare` checks the reaction against.
 STATED_PRODUCT = "stated_product"
-_OURS = {*RAW, *DATASET, "row", "unknown_reagents", "alternatives", STATED_PRODUCT}
+_OURS = {*RAW, *DATASET, "row", "input_file", "unknown_reagents", "alternatives", STATED_PRODUCT}
 # Curation derives these again when one of our datasets is the input.
 _DERIVED = {"substrates", "product", "centres"}
 
@@ -53,13 +53,17 @@ class Source:
         with self._naming_the_file():
             self.table = _open(path, chosen, sheet)
             first = next(self.table.batches(), None)
+            self.schema = first.cells.schema if first else dict.fromkeys(self.table.headers, pl.String())
             text = first.cells.select(pl.selectors.string()) if first else pl.DataFrame()
             holds_reactions = [column.name for column in text if column.str.contains(">", literal=True).any()]
             overridden = {kind for kind, _ in chosen}
             chosen = [*chosen, *(pair for pair in self.table.columns if pair[0] not in overridden)]
             derived = _DERIVED if set(self.table.headers) >= _DERIVED else set()
             headers = [header for header in self.table.headers if header not in derived]
-            self.layout = layout.Layout(columns.assign(headers, chosen, holds_reactions))
+            meanings = columns.assign(headers, chosen, holds_reactions)
+        units = columns.in_units_row(meanings, text.row(0, named=True) if text.height else {})
+        self._skip = 1 if units else 0
+        self.layout = layout.Layout(meanings | units)
         whole = set(self.layout.headers("reaction")) & set(holds_reactions)
         self._checked_products = self.layout.headers("product") if whole else []
         self.user_columns: dict[str, str] = {}
@@ -76,7 +80,7 @@ class Source:
                 self.layout.yield_factors[header] = 100 if unit == "fraction" else 1
                 continue
             with self._naming_the_file():
-                cells = (_texts(batch.cells[header]) for batch in self.table.batches())
+                cells = (texts(batch.cells[header]) for batch in self.table.batches())
                 self.layout.yield_factors[header] = yields.factor(header, cells)
 
     def batches(self, limit: int | None = None) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
@@ -85,18 +89,16 @@ class Source:
         `id` is null where the file gives none.
         """
         with self._naming_the_file():
-            for batch in self.table.batches():
-                if limit is not None:
-                    if limit <= 0:
-                        return
-                    rows, cells, errors, reagents = batch
-                    batch = Batch(rows[:limit], cells.head(limit), errors[:limit], reagents[:limit])
-                    limit -= len(batch.rows)
-                yield self._raw(batch), batch.cells
+            for number, whole in enumerate(self.table.batches()):
+                batch = whole.slice(0 if number else self._skip, limit)
+                if batch.rows:
+                    yield self._raw(batch), batch.cells
+                if limit is not None and (limit := limit - len(batch.rows)) <= 0:
+                    return
 
     def _raw(self, batch: Batch) -> pl.DataFrame:
         count = len(batch.rows)
-        cells = {header: _texts(batch.cells[header]) for header in self.layout.meanings}
+        cells = {header: texts(batch.cells[header]) for header in self.layout.meanings}
         raw = self.layout.convert(cells, count)
         if batch.errors:
             raw["error"] = [theirs or ours for theirs, ours in zip(batch.errors, raw["error"], strict=True)]
@@ -104,9 +106,7 @@ class Source:
             reagents += more
         headers = " ".join(self.layout.headers("yield_percent"))
         basis = self.table.yield_basis or values.yield_basis(headers)
-        products = (
-            self.layout.structures(cells, "product", count) if self._checked_products else [None] * count
-        )
+        products = self.layout.structures(cells, "product", count) if self._checked_products else [None] * count
         return layout.frame(raw).with_columns(
             pl.col("yield_basis").fill_null(pl.lit(None if basis == "unknown" else basis, pl.String)),
             pl.Series("row", batch.rows, pl.Int64),
@@ -143,6 +143,6 @@ def _open(path: UPath, chosen: Chosen, sheet: str | None) -> Table:
     return reaxys.adapt(lowe.adapt(table))
 
 
-def _texts(column: pl.Series) -> list[str | None]:
+def texts(column: pl.Series) -> list[str | None]:
     cells = column.to_list()
     return cells if column.dtype == pl.String else [as_cell(cell) for cell in cells]

@@ -38,6 +38,10 @@ class Batch(NamedTuple):
     errors: Sequence[str | None] = ()
     reagents: Sequence[Sequence[dict[str, Any]]] = ()
 
+    def slice(self, start: int, count: int | None) -> "Batch":
+        part = slice(start, None if count is None else start + count)
+        return Batch(self.rows[part], self.cells[part], self.errors[part], self.reagents[part])
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,9 +59,7 @@ class Table:
             for some in batched(records(), BATCH_ROWS):
                 rows, cells, errors, reagents = zip(*some, strict=True)
                 by_header = dict(zip(headers, zip(*cells, strict=True), strict=True))
-                yield Batch(
-                    rows, pl.DataFrame(by_header, dict.fromkeys(headers, pl.String)), errors, reagents
-                )
+                yield Batch(rows, pl.DataFrame(by_header, dict.fromkeys(headers, pl.String)), errors, reagents)
 
         return cls(headers, batches, **settled)
 
@@ -78,7 +80,9 @@ def open_bytes(path: UPath) -> Iterator[IO[bytes]]:
 def open_text(path: UPath) -> Iterator[IO[str]]:
     with open_bytes(path) as stream:
         head = stream.read(1 << 20) + stream.readline()
-        guess = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # Chemistry looks like noise in any encoding, so what decodes is not ranked by how it reads.
+        valid = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+        guess = max(valid, key=lambda match: match.multi_byte_usage, default=None)
         stream.seek(0)
         encoding = guess.encoding if guess and guess.encoding != "utf_8" else "utf-8-sig"
         yield io.TextIOWrapper(stream, encoding, newline="")

@@ -28,9 +28,9 @@ def factor(header: str, batches: Iterable[Iterable[str | None]]) -> float:
     says_percent = bool(re.search("%|percent|pct|lcap", header.lower()))
     small = seen["below 1"] + seen["one"] + seen["just above 1"]
     if seen["large"]:
-        if says_percent or seen["below 1"] < 10 * seen["large"]:
+        if says_percent or seen["below 1"] < 3 * seen["large"]:
             return 1
-        doubt = "nearly all lie within 0-1, and a few far above"
+        doubt = "most lie within 0-1, and a few far above"
     elif not seen["below 1"] + seen["one"]:
         return 1
     elif says_percent:
