@@ -20,9 +20,11 @@ class Verb:
     def settings(self) -> "type[Settings]":
         return resolve_name(f"rxnpkg.settings.{self._settings}")
 
-    def __call__(self, **values: Any) -> Any:
-        settings = self.settings.of(**values)
+    def run(self, settings: "Settings") -> Any:
         return resolve_name(f"rxnpkg.{self._runner}")(settings)
+
+    def __call__(self, **values: Any) -> Any:
+        return self.run(self.settings.of(**values))
 
 
 VERBS = {
@@ -32,5 +34,7 @@ VERBS = {
     "train": Verb("training:Train", "cluster.train:run"),
     "pretrain": Verb("training:Pretrain", "cluster.pretrain:run"),
     "tune": Verb("training:Tune", "cluster.tune:run"),
+    "select": Verb("selection:Select", "fitting.selection:run"),
     "evaluate": Verb("training:Evaluate", "cluster.evaluate:run"),
+    "run": Verb("recipes:Run", "cluster.recipes:run"),
 }

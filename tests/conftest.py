@@ -11,6 +11,8 @@ from tests import generated
 # Set before anything imports an S3 client, which would otherwise ask the cloud's metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.pop("RAY_ADDRESS", None)
+# Lets Ray's workers import what the tests define.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
 _home = tempfile.TemporaryDirectory(prefix="rxn-tests-")
 os.environ["RXN_HOME"] = _home.name
 

@@ -52,8 +52,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         result = VERBS[verb](**values)
-        if verb in _SHOW:
-            resolve_name(_SHOW[verb])(result)
+        for step, outcome in result if verb == "run" else [(verb, result)]:
+            if step in _SHOW:
+                resolve_name(_SHOW[step])(outcome)
+            sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (RxnError, OSError) as error:

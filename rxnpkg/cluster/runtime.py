@@ -25,6 +25,7 @@ _PRIVATE = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     # Despite its name, this binds Ray to 127.0.0.1 on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
 _BOOTSTRAP = "ray_bootstrap_config.yaml"
 

@@ -1,6 +1,7 @@
 """`rxn train`: from a dataset to a scored bundle."""
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
@@ -44,8 +45,10 @@ class Problem:
         rows = task.usable(store.rows, settings.basis)
         if len(rows) < len(store.rows):
             log.info("%s of %s rows can teach %s", f"{len(rows):,}", f"{len(store.rows):,}", task.name)
-        names = [settings.split] if settings.split else task.default_splits
-        return cls(store, task, rows, splits.first_that_applies(rows, names, settings.seed, folds))
+        defaults = ["product"] if store.is_sampled else task.default_splits
+        names = [settings.split] if settings.split else defaults
+        split = splits.first_that_applies(rows, names, settings.seed, folds)
+        return cls(store, task, rows, split)
 
     def featurized(self, models: dict[str, dict[str, Any]]) -> pl.DataFrame:
         """The rows, with what these models with these options and the baselines need."""
@@ -53,24 +56,54 @@ class Problem:
         kinds = [kind for name, options in models.items() for kind in self.task.create(name, options).features]
         return self.store.attach(self.rows, ["fingerprints", *kinds])
 
+    def overflow(self, model: str, options: dict[str, Any]) -> list[Callable[[], pl.DataFrame]]:
+        """Readers of the training rows that memory does not hold."""
+        if not self.store.is_sampled:
+            return []
+        created = self.task.create(model, options)
+        if not created.streams or self.split.name not in ("product", "random"):
+            raise RxnError(
+                f"{self.store.total:,} rows do not fit in memory, so they need a model that can stream them "
+                f"({self.task.streaming_model} does), and the product or random split"
+            )
+        log.info("Rows outside a sample of %s are streamed, and only train", f"{len(self.store.rows):,}")
+        return self.store.overflow(created.features, self.task.teaches(self.rows))
+
 
 def with_epochs(task: str, model: str, options: dict[str, Any], epochs: int | None) -> dict[str, Any]:
     has_epochs = "epochs" in catalog.model_class(task, model).Options.model_fields
     return options | {"epochs": epochs} if epochs and has_epochs else options
 
 
-def context_for(settings: Learning, run: UPath, start_from: str | None = None, gpus: float | None = None) -> Context:
-    workers = resources.plan(settings.workers, gpus)
+def checkpoints(key: str, out: UPath) -> UPath:
+    return storage.home() / "runs" / f"train-{storage.digest(key, str(out))}"
+
+
+def context_for(
+    settings: Learning, run: UPath, start_from: str | None = None, overflow: Sequence[Callable[[], pl.DataFrame]] = ()
+) -> Context:
+    workers = resources.plan(settings.workers, settings.gpus)
     count = workers.count if workers else 1
     boost = partial(resolve_name("rxnpkg.cluster.boosting:boost"), count) if count > 1 else None
-    return Context(settings.seed, count, Trainer(workers, run), boost, start_from)
+    return Context(settings.seed, count, Trainer(workers, run), boost, start_from, overflow)
 
 
-def run(settings: Train, gpus: float | None = None) -> Bundle:
+def about(store: FeatureStore, settings: Learning, context: Context) -> dict[str, Any]:
+    """What a manifest says of where its model came from."""
+    return {
+        "dataset": str(store.dataset.location),
+        "rows_key": store.key,
+        "seed": settings.seed,
+        "workers": context.workers,
+        "chemistry": store.dataset.manifest["chemistry"],
+    }
+
+
+def run(settings: Train) -> Bundle:
     out = storage.location(settings.out)
     problem = Problem.of(settings, settings.folds)
     task, split = problem.task, problem.split
-    model = settings.model or task.default_model(problem.rows)
+    model = settings.model or (task.streaming_model if problem.store.is_sampled else task.default_model(problem.rows))
     options = with_epochs(task.name, model, settings.option, settings.epochs)
 
     start, start_from = None, None
@@ -91,28 +124,16 @@ def run(settings: Train, gpus: float | None = None) -> Bundle:
         log.info("%s already holds this model", out)
         return Bundle.open(out)
 
-    checkpoints = storage.home() / "runs" / f"train-{storage.digest(key, str(out))}"
-    context = context_for(settings, checkpoints, start_from, gpus)
+    context = context_for(settings, checkpoints(key, out), start_from, problem.overflow(model, options))
     rows = problem.featurized({model: options})
     log.info("Training %s for %s on %s rows", model, task.name, f"{len(rows):,}")
     with storage.staged(out) as stage:
         (stage / "model").mkdir()
         fitted = task.fit(model, options, rows, split, context, stage / "model")
-        about = {
-            "key": key,
-            "task": task.name,
-            "model": model,
-            "workers": context.workers,
-            "dataset": str(problem.store.dataset.location),
-            "rows_key": problem.store.key,
-            "split": split.name,
-            "folds": settings.folds,
-            "seed": settings.seed,
-            "pretrained": settings.pretrained,
-            "chemistry": problem.store.dataset.manifest["chemistry"],
-        }
+        described = {"key": key, "task": task.name, "model": model, "split": split.name, "folds": settings.folds}
+        described |= {"pretrained": settings.pretrained} | about(problem.store, settings, context)
         kept = rows[[name for name in rows.columns if name in problem.rows or name == "bits"]]
-        write_bundle(stage, fitted, kept, rows["family"], about)
-    storage.remove(checkpoints)
+        write_bundle(stage, fitted, kept, described)
+    storage.remove(checkpoints(key, out))
     log.info("Wrote %s", out)
     return Bundle.open(out)

@@ -115,7 +115,7 @@ def _trial(
 ) -> None:
     model, options = config["model"], config.get("options", {})
     if (settings.workers or 1) > 1:
-        context = train.context_for(settings, folder / "checkpoints" / uuid.uuid4().hex, gpus=settings.gpus)
+        context = train.context_for(settings, folder / "checkpoints" / uuid.uuid4().hex)
     else:
         context = Context(settings.seed, trainer=partial(_train_and_report, model))
     tune.report({"score": task.validate(model, options, learn, choose, context), "percent": _DONE})
@@ -150,7 +150,6 @@ def _result(config: dict[str, Any], metrics: dict[str, Any]) -> dict[str, Any]:
         "options": config.get("options", {}),
         "score": metrics["score"],
         "finished": metrics["percent"] == _DONE,
-        "started": metrics["timestamp"] - metrics["time_total_s"],
         "seconds": metrics["time_total_s"],
     }
 

@@ -52,7 +52,7 @@ def run(settings: Tune) -> Sweep:
     log.info("The winner is %s, with a validation %s of %.3f", winner["model"], task.metric, winner["score"])
     shared = settings.model_dump(include=set(Supervised.model_fields))
     out = str(folder / "winner")
-    bundle = train.run(Train.of(**shared, model=winner["model"], option=winner["options"], out=out), settings.gpus)
+    bundle = train.run(Train.of(**shared, model=winner["model"], option=winner["options"], out=out))
 
     baselines = {name: task.validate(name, {}, learn, choose, Context(settings.seed)) for name in task.baselines}
     leaderboard = folder / "leaderboard.html"

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 MIN_ROWS = 10
 _MIN_GROUPS = 5
 _SMALL = 2000  # rows, below which a tenth is too few to score on
+_PLENTY = 5000  # held-out rows, past which more only cost time
 
 _GROUPS = {
     "random": pl.col("id"),
@@ -128,7 +129,7 @@ def _stretches(places: np.ndarray, folds: int, share: float) -> list[tuple[np.nd
 
 
 def _share(rows: int) -> float:
-    return 0.1 if rows >= _SMALL else 0.15
+    return min(0.1, _PLENTY / rows) if rows >= _SMALL else 0.15
 
 
 def _fold(train: np.ndarray, validation: np.ndarray, test: np.ndarray) -> Fold:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rxnpkg import pages
+from rxnpkg.data import splits
 from rxnpkg.data.schema import ROLES
 from rxnpkg.data.splits import Split
 from rxnpkg.errors import RxnError
@@ -32,11 +33,14 @@ class Conditions(Task):
     default_splits = ("product", "pair", "random")
     baselines = ("neighbours", scoring.DUMMY)
     sweep = ("ensemble", "mlp", "rgcn", "ggnn")
+    streaming_model = "mlp"
+
+    def teaches(self, usable: pl.DataFrame) -> pl.Expr:
+        """Rows that record conditions, unless those conditions are known to have given nothing."""
+        return pl.any_horizontal(pl.col(ROLES).list.len() > 0) & pl.col("yield_percent").ne_missing(0)
 
     def usable(self, rows: pl.DataFrame, basis: str | None = None) -> pl.DataFrame:
-        """Rows that record conditions, unless those conditions are known to have given nothing."""
-        recorded = pl.any_horizontal(pl.col(ROLES).list.len() > 0)
-        rows = rows.filter(recorded, pl.col("yield_percent").ne_missing(0))
+        rows = rows.filter(self.teaches(rows))
         if rows.is_empty():
             raise RxnError("No row of this dataset records any conditions to learn from")
         return rows
@@ -73,6 +77,15 @@ class Conditions(Task):
         final.save(folder)
         manifest = {"calibration": calibration.lines}
         return Fitted(scored.metrics, scored.report, final.options.model_dump(), manifest, held_out)
+
+    def pretrain(
+        self, model: str, options: dict[str, Any], rows: pl.DataFrame, context: Context, folder: Path
+    ) -> Fitted:
+        """Saves the model that was scored, since an encoder gains little from a last few rows."""
+        split = splits.first_that_applies(rows, self.default_splits, context.seed)
+        scored, held_out, (trained, _) = self.score({model: options}, rows, split, context)
+        trained.save(folder)
+        return Fitted(scored.metrics, scored.report, trained.options.model_dump(), {"learnt": self.name}, held_out)
 
     def score(
         self, models: dict[str, dict[str, Any]], rows: pl.DataFrame, split: Split, context: Context

@@ -43,6 +43,7 @@ class Task(ABC):
     default_splits: ClassVar[tuple[str, ...]]  # the first that applies is used
     baselines: ClassVar[tuple[str, ...]]
     sweep: ClassVar[tuple[str, ...]]  # the models that `tune` tries by default
+    streaming_model: ClassVar[str]  # the default for more rows than memory holds
 
     def __init__(self, chemistry: Chemistry) -> None:
         self.chemistry = chemistry
@@ -53,6 +54,10 @@ class Task(ABC):
     @abstractmethod
     def usable(self, rows: pl.DataFrame, basis: str | None = None) -> pl.DataFrame:
         """The rows that this task can learn from. `basis` is the user's choice among yield bases."""
+
+    @abstractmethod
+    def teaches(self, usable: pl.DataFrame) -> pl.Expr:
+        """Which other rows are usable, as these are."""
 
     @abstractmethod
     def default_model(self, rows: pl.DataFrame) -> str: ...

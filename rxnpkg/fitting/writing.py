@@ -17,7 +17,7 @@ def write_scores(folder: Path, scored: Scored) -> None:
     (folder / "report.html").write_text(scored.report, encoding="utf-8")
 
 
-def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, families: pl.Series, about: dict[str, Any]) -> None:
+def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, about: dict[str, Any]) -> None:
     """Everything but `model/`, which the task has written."""
     write_scores(folder, fitted)
     rows.write_parquet(folder / bundle.ROWS)
@@ -28,7 +28,7 @@ def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, families: pl.
         "rxnpkg_version": version("rxnpkg"),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "rows": len(rows),
-        "families": dict(families.value_counts().sort(families.name).iter_rows()),
+        "families": dict(rows["family"].value_counts().sort("family").iter_rows()),
         "options": fitted.options,
     }
     storage.write_json(folder / storage.MANIFEST, manifest | about | fitted.manifest)

@@ -1,7 +1,7 @@
 """The interface of every model, from a table of frequencies to a transformer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -32,6 +32,8 @@ class Context:
     trainer: Callable[["Job"], "Outcome"] = train_here  # in this process, or on Ray Train
     boost: Callable[..., Any] | None = None  # stands in for `xgboost.train` when there are several workers
     pretrained: str | None = None  # a bundle's or other model's local folder, or a hub name
+    # Featurized training rows beyond those that `fit` is given, for a model that `streams`.
+    overflow: Sequence[Callable[[], pl.DataFrame]] = ()
 
 
 class Model(ABC):
@@ -41,6 +43,7 @@ class Model(ABC):
         """A model's own settings."""
 
     takes_pretrained: ClassVar[bool] = False
+    streams: ClassVar[bool] = False  # whether it can learn from more rows than memory holds
 
     def __init__(self, options: Any, chemistry: Chemistry) -> None:
         self.options = options

@@ -1,5 +1,6 @@
 """What neural models of both tasks share."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -51,6 +52,13 @@ class NeuralModel(Model):
         """The columns that the network reads to predict."""
         raise NotImplementedError
 
+    def lessons(self, rows: pl.DataFrame) -> pa.Table:
+        """The columns that the network reads to learn. A model that `streams` has to say."""
+        raise NotImplementedError
+
+    def _shard(self, read: "Callable[[], pl.DataFrame]") -> pa.Table:
+        return self.lessons(read())
+
     def start(self, context: Context) -> None:
         torch.manual_seed(context.seed)
         self.network = self.build()
@@ -75,9 +83,9 @@ class NeuralModel(Model):
         score: "Callable[[np.ndarray], float] | None" = None,
     ) -> None:
         schedule: dict[str, Any] = self.options.model_dump(include=set(Training.model_fields))
-        outcome = context.trainer(
-            Job(name, self.network, train, validation, seed=context.seed, score=score, **schedule)
-        )
+        shards = [partial(self._shard, read) for read in context.overflow]
+        job = Job(name, self.network, train, validation, seed=context.seed, score=score, shards=shards, **schedule)
+        outcome = context.trainer(job)
         self.network.load_state_dict(outcome.weights)
         self.settle(epochs=outcome.best_epoch)
 

@@ -17,6 +17,8 @@ class Learning(Settings):
     """Learn from these families only."""
     workers: PositiveInt | None = None
     """Data-parallel workers. By default one for each GPU, or else one."""
+    gpus: Annotated[float, Field(ge=0, le=1)] | None = None
+    """A worker's share of a GPU. By default a whole one, if the cluster has any."""
     epochs: PositiveInt | None = None
     """The most passes that a network makes over the rows."""
     seed: NonNegativeInt = 0
@@ -77,8 +79,6 @@ class Tune(Supervised):
     """Try only these models."""
     concurrent: PositiveInt | None = None
     """The most trials at a time. By default as many as the cluster holds."""
-    gpus: Annotated[float, Field(ge=0, le=1)] | None = None
-    """A worker's share of a GPU. By default a whole one, if the cluster has any."""
     promote: bool = True
     """Promote the winner if it is at least as good as the current model."""
 

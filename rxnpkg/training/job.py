@@ -1,6 +1,6 @@
 """What the training loop is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,8 @@ class Job:
     seed: int = 0
     # From the predictions for all validation rows, higher being better. By default, minus their loss.
     score: Callable[[np.ndarray], float] | None = None
+    # More training rows than memory holds. Each of these loads one table like `train`.
+    shards: Sequence[Callable[[], pa.Table]] = ()
 
 
 @dataclass(frozen=True)

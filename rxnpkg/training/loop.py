@@ -1,11 +1,11 @@
 """The one training loop, for one process or for each worker of a process group."""
 
-import copy
 import hashlib
 import math
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,78 +19,105 @@ from rxnpkg.training.job import Hooks, Job, Network, Outcome
 
 T = TypeVar("T")
 
-_WARM_UP = 0.06  # share of the steps
+_WARM_UP = 0.06  # share of the run
+_SHARDS_AT_ONCE = 8
 
 
 def fit(job: Job, hooks: Hooks | None = None, device: torch.device | None = None) -> Outcome:
     """Trains `job.network` with AdamW, a linear warm-up and a cosine decay."""
-    hooks, device = hooks or Hooks(), device or torch.device("cpu")
-    rank, workers = _place()
-    network = job.network.to(device)
-    train = job.train.combine_chunks()
-    steps = job.epochs * math.ceil(len(train) / job.batch_size)
-    optimizer = _optimizer(network, job)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
-    parts: dict[str, Any] = {"network": network, "optimizer": optimizer, "schedule": schedule}
-
-    history: list[dict[str, float]] = []
-    best: dict[str, Tensor] = {}
-    if saved := _gather(hooks.restore() if rank == 0 else None)[0]:
-        history, best = saved["history"], saved["best"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-
-    objective: nn.Module = _Objective(network)
-    if workers > 1:
-        objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
-    last_save = time.monotonic()
-    while len(history) < job.epochs and len(history) - _best_epoch(history) < (job.patience or math.inf):
-        record = _train_epoch(objective, train, job, len(history) + 1, optimizer, schedule, device)
-        if job.validation is not None:
-            record |= _validate(network, job.validation, job.score)
-        history.append(record)
-        if _best_epoch(history) == len(history):
-            best = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
-        if rank == 0:
-            if time.monotonic() - last_save >= hooks.save_every_s:
-                state = {name: part.state_dict() for name, part in parts.items()}
-                hooks.save(state | {"history": copy.copy(history), "best": best})
-                last_save = time.monotonic()
-            hooks.on_epoch(record)
-    return Outcome(best, _best_epoch(history), history, _gather(_checksum(network)))
+    return _Run(job, hooks or Hooks(), device or torch.device("cpu")).finish()
 
 
-def _train_epoch(
-    objective: nn.Module,
-    table: pa.Table,
-    job: Job,
-    epoch: int,
-    optimizer: torch.optim.Optimizer,
-    schedule: torch.optim.lr_scheduler.LRScheduler,
-    device: torch.device,
-) -> dict[str, float]:
-    rank, workers = _place()
-    # Seeded by the epoch, so a resumed run takes the same steps as an unbroken one.
-    rng = np.random.default_rng([job.seed, epoch])
-    torch.manual_seed(int(rng.integers(1 << 31)) + rank)
-    objective.train()
-    total, seen = torch.zeros((), device=device), 0
-    for rows in batching.batches(table, job.batch_size, rng):
-        mine = rows[rank::workers]
-        # A worker with no row of a short batch still has to join the gradient exchange.
-        batch = batching.load(table, mine if len(mine) else rows[:1], device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device)):
-            loss = objective(batch)[: len(mine)].float().sum()
-        optimizer.zero_grad()
-        (loss * workers / len(rows)).backward()  # DDP averages over workers
-        nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
-        optimizer.step()
-        schedule.step()
-        total, seen = total + loss.detach(), seen + len(mine)
-    loss_sum, row_count = np.sum(_gather((total.item(), seen)), axis=0).tolist()
-    if not math.isfinite(loss_sum):
-        raise RxnError(f"The loss of {job.name} diverged in epoch {epoch}: lower its learning_rate")
-    return {"epoch": epoch, "loss": loss_sum / row_count, "rows": int(row_count)}
+@dataclass
+class _Position:
+    """How far a run is. The learning rate and all randomness follow from it, so a resumed run takes the same steps."""
+
+    history: list[dict[str, float]] = field(default_factory=list)
+    best: dict[str, Tensor] = field(default_factory=dict)
+    # Within the current epoch:
+    stretches: int = 0
+    loss: float = 0
+    rows: int = 0
+
+    @property
+    def best_epoch(self) -> int:
+        best = max(self.history, key=lambda record: record.get("score", record["epoch"]), default={"epoch": 0})
+        return int(best["epoch"])
+
+
+class _Run:
+    def __init__(self, job: Job, hooks: Hooks, device: torch.device) -> None:
+        self.rank, self.workers = _place()
+        self.job, self.hooks, self.device = job, hooks if self.rank == 0 else Hooks(), device
+        self.network = job.network.to(device)
+        self.optimizer = _optimizer(self.network, job)
+        self.at, self.last_save = _Position(), time.monotonic()
+        if saved := _gather(self.hooks.restore())[0]:
+            self.network.load_state_dict(saved["network"])
+            self.optimizer.load_state_dict(saved["optimizer"])
+            self.at = _Position(**saved["position"])
+        self.objective: nn.Module = _Objective(self.network)
+        if self.workers > 1:
+            self.objective = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
+
+    def finish(self) -> Outcome:
+        job, at = self.job, self.at
+        while (done := len(at.history)) < job.epochs and done - at.best_epoch < (job.patience or math.inf):
+            stretches = _stretches(job, done)
+            for stretch in stretches[at.stretches :]:
+                self._train(pa.concat_tables(load() for load in stretch).combine_chunks(), len(stretches))
+                if at.stretches < len(stretches):
+                    self._save()
+            record = {"epoch": done + 1, "loss": at.loss / at.rows, "rows": at.rows}
+            if job.validation is not None:
+                record |= _validate(self.network, job.validation, job.score)
+            at.history.append(record)
+            at.stretches = at.loss = at.rows = 0
+            if at.best_epoch == done + 1:
+                at.best = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
+            self._save()
+            self.hooks.on_epoch(record)
+        return Outcome(at.best, at.best_epoch, at.history, _gather(_checksum(self.network)))
+
+    def _train(self, table: pa.Table, stretches: int) -> None:
+        job, at = self.job, self.at
+        rng = np.random.default_rng([job.seed, len(at.history), at.stretches])
+        torch.manual_seed(int(rng.integers(1 << 31)) + self.rank)
+        self.objective.train()
+        total, seen = torch.zeros((), device=self.device), 0
+        batches = batching.batches(table, job.batch_size, rng)
+        for number, rows in enumerate(batches):
+            progress = (len(at.history) + (at.stretches + (number + 0.5) / len(batches)) / stretches) / job.epochs
+            for group in self.optimizer.param_groups:
+                group["lr"] = job.learning_rate * min(progress / _WARM_UP, 0.5 + 0.5 * math.cos(math.pi * progress))
+            mine = rows[self.rank :: self.workers]
+            # A worker with no row of a short batch still has to join the gradient exchange.
+            batch = batching.load(table, mine if len(mine) else rows[:1], self.device)
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bf16(self.device)):
+                loss = self.objective(batch)[: len(mine)].float().sum()
+            self.optimizer.zero_grad()
+            (loss * self.workers / len(rows)).backward()  # DDP averages over workers
+            nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+            self.optimizer.step()
+            total, seen = total + loss.detach(), seen + len(mine)
+        for worker_loss, worker_rows in _gather((total.item(), seen)):
+            at.loss, at.rows = at.loss + worker_loss, at.rows + worker_rows
+        at.stretches += 1
+        if not math.isfinite(at.loss):
+            raise RxnError(f"The loss of {job.name} diverged in epoch {len(at.history) + 1}: lower its learning_rate")
+
+    def _save(self) -> None:
+        if time.monotonic() - self.last_save >= self.hooks.save_every_s:
+            parts = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
+            self.hooks.save(parts | {"position": vars(self.at)})
+            self.last_save = time.monotonic()
+
+
+def _stretches(job: Job, epoch: int) -> list[list[Callable[[], pa.Table]]]:
+    """An epoch's shards in random groups, each of which is held in memory and shuffled as one."""
+    shards = [lambda: job.train, *job.shards]
+    order = np.random.default_rng([job.seed, epoch]).permutation(len(shards))
+    return [[shards[i] for i in group] for group in np.array_split(order, math.ceil(len(shards) / _SHARDS_AT_ONCE))]
 
 
 def _validate(network: Network, table: pa.Table, score: Callable[[np.ndarray], float] | None) -> dict[str, float]:
@@ -128,16 +155,6 @@ def _optimizer(network: Network, job: Job) -> torch.optim.Optimizer:
         {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, lr=job.learning_rate, fused=True)
-
-
-def _rate(step: int, steps: int) -> float:
-    return min((step + 1) / (_WARM_UP * steps + 1), 0.5 + 0.5 * math.cos(math.pi * step / steps))
-
-
-def _best_epoch(history: list[dict[str, float]]) -> int:
-    if not history:
-        return 0
-    return int(max(history, key=lambda record: record.get("score", record["epoch"]))["epoch"])
 
 
 def _checksum(network: Network) -> str:

@@ -29,6 +29,7 @@ def targets(truth: Labels, labels: LabelSpace) -> np.ndarray:
 
 class NeuralClassifier(NeuralModel, ConditionModel):
     takes_pretrained = True
+    streams = True
     columns: tuple[str, ...]
 
     @classmethod
@@ -45,12 +46,15 @@ class NeuralClassifier(NeuralModel, ConditionModel):
     def inputs(self, rows: pl.DataFrame) -> pa.Table:
         return rows[self.columns].to_arrow()
 
+    def lessons(self, rows: pl.DataFrame) -> pa.Table:
+        bins = targets(self.labels.encode(rows), self.labels)
+        return self.inputs(rows).append_column("bins", batching.matrix_column(bins))
+
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
         self.start(context)
         if context.pretrained:
             self.take_encoder(Path(context.pretrained))
-        bins = targets(self.labels.encode(train), self.labels)
-        table = self.inputs(train).append_column("bins", batching.matrix_column(bins))
+        table = self.lessons(train)
         name = getattr(self.options, "encoder", "mlp")
         if validation is None:
             self.train(name, table, None, context)

@@ -1,0 +1,45 @@
+import itertools
+import json
+
+import pytest
+
+import rxnpkg
+from rxnpkg.inference.registry import Registry
+
+
+def test_a_sweep_registers_its_winner_and_keeps_to_one_trial_at_a_time(cluster, suzuki_dataset):
+    settings = {"model": ["frequent", "rgcn"], "trials": 3, "concurrent": 1, "epochs": 8}
+    sweep = rxnpkg.tune(suzuki_dataset, "conditions", "swept", **settings)
+
+    assert [trial["model"] for trial in sweep.trials][::2] == ["rgcn", "frequent"]
+    assert sweep.bundle.manifest["model"] == "rgcn"
+    assert Registry().promoted("swept") == sweep.version == 1
+    spans = []
+    for log in sweep.leaderboard.parent.glob("trials/*/result.json"):
+        last = json.loads(log.read_text().splitlines()[-1])
+        spans.append((last["timestamp"] - last["time_total_s"], last["timestamp"]))
+    for (_, end), (start, _) in itertools.pairwise(sorted(spans)):
+        assert end <= start + 1  # timestamps are whole seconds
+    assert "neighbours" in sweep.leaderboard.read_text()
+    assert list(sweep.leaderboard.parent.glob("trials/*/events.out.tfevents.*"))
+
+    again = rxnpkg.tune(suzuki_dataset, "conditions", "swept", **settings)
+    assert (again.version, again.trials) == (1, sweep.trials)
+
+    worse = rxnpkg.tune(suzuki_dataset, "conditions", "swept", model="frequent", trials=1)
+    assert (worse.version, worse.promoted, Registry().promoted("swept")) == (2, False, 1)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"split": "prodcut"}, "no split or column called 'prodcut'"),
+        ({"model": "rgnc"}, "no conditions model called 'rgnc'"),
+        ({"family": "cn"}, "no cn rows"),
+        ({"bugdet": 5}, "bugdet: no such setting"),
+    ],
+)
+def test_a_mistake_is_named_in_one_line_before_any_trial(suzuki_dataset, mistake, cause):
+    with pytest.raises(rxnpkg.RxnError, match=cause) as raised:
+        rxnpkg.tune(suzuki_dataset, "conditions", "mistaken", **mistake)
+    assert "\n" not in str(raised.value)
