@@ -36,5 +36,9 @@ VERBS = {
     "tune": Verb("training:Tune", "cluster.tune:run"),
     "select": Verb("selection:Select", "fitting.selection:run"),
     "evaluate": Verb("training:Evaluate", "cluster.evaluate:run"),
+    "predict": Verb("answering:Predict", "cluster.scoring:run"),
+    "plate": Verb("answering:Plate", "inference.commands:plate"),
+    "models": Verb("answering:Models", "inference.commands:models"),
+    "serve": Verb("answering:Serve", "serving.launch:run"),
     "run": Verb("recipes:Run", "cluster.recipes:run"),
 }

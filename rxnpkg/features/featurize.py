@@ -12,6 +12,7 @@ VERSION = 1
 FEATURIZERS = {
     "graphs": "rxnpkg.features.graphs:graphs",
     "fingerprints": "rxnpkg.features.fingerprints:fingerprints",
+    "descriptors": "rxnpkg.features.descriptors:descriptors",
 }
 
 
