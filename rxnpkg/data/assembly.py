@@ -59,7 +59,7 @@ def _index(chunks: Sequence[Path], inputs: Inputs, rejected: IO[bytes], tally: T
     for chunk in chunks:
         rows = pl.read_parquet(chunk, glob=False)
         bad = rows.select(*_origin(inputs), reason="error").drop_nulls("reason")
-        _append(rejected, bad)
+        append_csv(rejected, bad)
         tally.reasons.update(_counts(bad["reason"].str.replace(r"(?s): .*", "")))
         rows = rows.filter(pl.col("error").is_null())
         filled |= {name for name in inputs.user_columns if rows[name].count()}
@@ -84,7 +84,7 @@ def _kept(
     for chunk in chunks:
         rows = pl.read_parquet(chunk, glob=False).filter(pl.col("error").is_null())
         fate = fates.slice(tally.kept + tally.merged, rows.height)
-        _append(merged, rows.select(*_origin(inputs), merged_into=fate["id"]).filter(~fate["kept"]))
+        append_csv(merged, rows.select(*_origin(inputs), merged_into=fate["id"]).filter(~fate["kept"]))
         rows = rows.with_columns(fate.drop("kept")).filter(fate["kept"])
         tally.kept += rows.height
         tally.merged += fate.height - rows.height
@@ -123,7 +123,7 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(values.rename("value").value_counts().sort("value").iter_rows())
 
 
-def _append(file: IO[bytes], rows: pl.DataFrame) -> None:
+def append_csv(file: IO[bytes], rows: pl.DataFrame) -> None:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
     safe = rows.with_columns(pl.selectors.string().str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
     file.write(safe.write_csv(include_header=not file.tell()).encode())

@@ -19,16 +19,28 @@ from rxnpkg.errors import RxnError
 
 def source_archive(package: str, version: str, folder: Path) -> Path:
     finder = _finder()
-    try:
-        links = [match.link for match in finder.find_matches(f"{package}=={version}")]
-    except httpx2.HTTPError as error:
-        raise RxnError(f"Your package index did not answer: {error}") from None
-    if not (archives := [link for link in links if not link.is_wheel]):
+    if not (archives := [link for link in _links(finder, package, version) if not link.is_wheel]):
         raise RxnError(
             f"Your package index offers no source archive of {package} {version}. Check the connection "
             f"and pip's index-url, or pass --source with a folder that holds {package}-{version}.tar.gz"
         )
     return _save(finder, archives[0], folder)
+
+
+def wheel(package: str, version: str, folder: Path) -> Path:
+    finder = _finder()
+    if not (wheels := [link for link in _links(finder, package, version) if link.is_wheel]):
+        raise RxnError(
+            f"Your package index offers no wheel of {package} {version}. Check the connection and pip's index-url"
+        )
+    return _save(finder, wheels[0], folder)
+
+
+def _links(finder: PackageFinder, package: str, version: str) -> list[Link]:
+    try:
+        return [match.link for match in finder.find_matches(f"{package}=={version}")]
+    except httpx2.HTTPError as error:
+        raise RxnError(f"Your package index did not answer: {error}") from None
 
 
 def file(url: str, folder: Path) -> Path:
