@@ -33,17 +33,25 @@ _REFERENCE = re.compile(rf"({_NAME})(?:@([0-9]{{1,9}}))?")
 Place = str | os.PathLike[str] | UPath
 
 
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(_NAME, text))
+
+
 def check_name(name: str) -> None:
-    if not re.fullmatch(_NAME, name):
+    if not is_name(name):
         raise RxnError(
             f"{name!r} cannot name a model: use up to 64 letters, digits, dots, hyphens and underscores, "
             "starting with a letter or digit"
         )
 
 
-def check_servable(label: str, bundle: Bundle) -> None:
+def check_answers(label: str, bundle: Bundle) -> None:
     if bundle.task not in ("conditions", "yield"):
         raise RxnError(f"{label} is a pretrained encoder: give it to `rxn train --pretrained`")
+
+
+def check_servable(label: str, bundle: Bundle) -> None:
+    check_answers(label, bundle)
     if bundle.manifest.get("beats_baseline") is False:
         raise RxnError(
             f"{label} did not beat its baseline on held-out rows (see its report.html), "
@@ -58,7 +66,7 @@ class Registry:
     check_name = staticmethod(check_name)
 
     def names(self) -> list[str]:
-        return sorted(n for n in _listing(self.root) if re.fullmatch(_NAME, n) and self.versions(n))
+        return sorted(n for n in _listing(self.root) if is_name(n) and self.versions(n))
 
     def versions(self, name: str) -> list[int]:
         return _numbers(self._folder(name) / "versions")
@@ -68,7 +76,7 @@ class Registry:
         try:
             return _read(self._folder(name) / "versions", version)
         except FileNotFoundError:
-            known = ", ".join(map(str, self._known(name)))
+            known = ", ".join(map(str, self.known(name)))
             raise RxnError(f"{name} has no version {version}: it has {known}") from None
 
     def place(self, name: str, version: int) -> UPath:
@@ -101,9 +109,12 @@ class Registry:
             if _create(records, version := max(versions, default=0) + 1, record):
                 return version
 
+    def history(self, name: str) -> list[int]:
+        """The promoted version, then those that rollbacks would lead to."""
+        return self._history(name)[1][::-1]
+
     def promoted(self, name: str) -> int | None:
-        history = self._history(name)[1]
-        return history[-1] if history else None
+        return next(iter(self.history(name)), None)
 
     def promote(self, name: str, version: int) -> None:
         check_servable(f"{name}@{version}", Bundle.open(self.place(name, version)))
@@ -117,7 +128,7 @@ class Registry:
                 raise RxnError(f"{name} has no earlier promoted version to go back to")
             return history[:-1]
 
-        self._known(name)
+        self.known(name)
         return self._amend(name, undo)[-1]
 
     def locate(self, reference: Place) -> tuple[str, UPath]:
@@ -128,10 +139,8 @@ class Registry:
             return place.name, place
         name = match[1]
         if _is_bundle(place):
-            raise RxnError(
-                f"{reference} is both a folder and a registered model: write ./{reference}, or {name}@N"
-            )
-        version = int(match[2]) if match[2] else self.promoted(name) or self._known(name)[-1]
+            raise RxnError(f"{reference} is both a folder and a registered model: write ./{reference}, or {name}@N")
+        version = int(match[2]) if match[2] else self.promoted(name) or self.known(name)[-1]
         return f"{name}@{version}", self.place(name, version)
 
     def resolve(self, reference: Place) -> tuple[str, Bundle]:
@@ -143,12 +152,11 @@ class Registry:
         check_name(name)
         return self.root / name
 
-    def _known(self, name: str) -> list[int]:
+    def known(self, name: str) -> list[int]:
+        """The versions of a model that must have some."""
         if versions := self.versions(name):
             return versions
-        raise RxnError(
-            f"There is no model {name}: the registry at {self.root} has {', '.join(self.names()) or 'none'}"
-        )
+        raise RxnError(f"There is no model {name}: the registry at {self.root} has {', '.join(self.names()) or 'none'}")
 
     def _history(self, name: str) -> tuple[int, list[int]]:
         records = self._folder(name) / "promotions"
@@ -159,9 +167,7 @@ class Registry:
         while True:
             newest, history = self._history(name)
             changed = change(history)
-            if changed == history or _create(
-                self._folder(name) / "promotions", newest + 1, {"history": changed}
-            ):
+            if changed == history or _create(self._folder(name) / "promotions", newest + 1, {"history": changed}):
                 return changed
 
 
@@ -177,9 +183,7 @@ def _checksum(folder: Path) -> str:
     parts = []
     for path in sorted(p for p in folder.rglob("*") if p.is_file()):
         with path.open("rb") as file:
-            parts.append(
-                (path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").hexdigest())
-            )
+            parts.append((path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").hexdigest()))
     return storage.digest(parts)
 
 
@@ -192,9 +196,7 @@ def _listing(folder: UPath) -> list[str]:
 
 
 def _numbers(records: UPath) -> list[int]:
-    return sorted(
-        int(match[1]) for name in _listing(records) if (match := re.fullmatch(r"(\d+)\.json", name))
-    )
+    return sorted(int(match[1]) for name in _listing(records) if (match := re.fullmatch(r"(\d+)\.json", name)))
 
 
 def _read(records: UPath, number: int) -> dict[str, Any]:

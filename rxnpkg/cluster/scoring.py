@@ -1,0 +1,179 @@
+"""`rxn predict`: in this process, or on Ray Data for a large file."""
+
+import hashlib
+import io
+import logging
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import polars as pl
+from tqdm import tqdm
+from upath import UPath
+
+from rxnpkg import storage
+from rxnpkg.cluster import resources, runtime
+from rxnpkg.data.readers.rows import from_records, read_with_originals
+from rxnpkg.data.schema import RAW
+from rxnpkg.errors import RxnError
+from rxnpkg.inference import export
+from rxnpkg.inference.answers import Answer
+from rxnpkg.inference.constraints import Ask, with_files_read
+from rxnpkg.inference.lineup import Lineup, Model
+from rxnpkg.inference.predictor import Predictor, load, names_a_file
+from rxnpkg.settings.answering import Predict
+
+log = logging.getLogger(__name__)
+
+_IN_PROCESS_ROWS = 20_000  # about what is scored while a cluster starts
+
+Batch = tuple[pl.DataFrame, pl.DataFrame]  # raw rows, and the same rows as the user wrote them
+
+
+@dataclass(frozen=True)
+class Written:
+    out: str
+    rows: int
+    failed: int  # rows whose answer is an error
+
+
+def run(settings: Predict) -> list[Answer] | Written:
+    """The answers, or with `out`, what was written."""
+    out = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite) if settings.out else None
+    predictor = load(*settings.models)
+    ask = Ask.of(predictor.lineup, settings.top, with_files_read(settings.stock), with_files_read(settings.exclude))
+    batches, large = _peek(_read(settings))
+    if not out:
+        if large:
+            raise RxnError(f"{settings.input} has over {_IN_PROCESS_ROWS:,} rows: name a file with --out")
+        return [answer for raw, _ in batches for answer in predictor.answers(raw, ask)]
+
+    target, ending = out
+    folder = storage.home() / "runs" / f"predict-{storage.digest(str(target))}"
+    scorer = Scorer(list(predictor.lineup.bundles), ask, ending, predictor)
+    if large or settings.workers:
+        parts = _on_cluster(batches, scorer, folder, settings.workers)
+    else:
+        parts = (scorer.score(*batch) for batch in batches)
+
+    counts = []
+
+    def tables() -> Iterator[pl.DataFrame]:
+        for table, failed in parts:
+            counts.append((len(table), failed))
+            yield table
+
+    with export.writing(target) as stream:
+        export.write(tables(), ending, stream)
+    if large or settings.workers:
+        storage.remove(folder)
+    return Written(str(target), *map(sum, zip(*counts, strict=True)))
+
+
+class Scorer:
+    """Turns a batch into its part of the output."""
+
+    def __init__(self, models: list[Model], ask: Ask, ending: str, predictor: Predictor | None = None) -> None:
+        self.models, self.ask, self.ending = models, ask, ending
+        self._predictor = predictor
+
+    def score(self, raw: pl.DataFrame, own: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+        """The table, and how many of its rows failed."""
+        self._predictor = self._predictor or Predictor(Lineup((model, model.open()) for model in self.models))
+        answers = list(self._predictor.answers(raw, self.ask))
+        table = export.tabulate(answers, own, self._predictor.lineup.columns, self.ask.top, self.ending)
+        return table, sum(answer["error"] is not None for answer in answers)
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        """Ray Data's entry: scores the parts staged at these places."""
+        for place in map(storage.location, batch["item"]):
+            both = pl.read_parquet((place / "rows.parquet").read_bytes())
+            table, failed = self.score(both["raw"].struct.unnest(), both["own"].struct.unnest())
+            with storage.replacing(place / "answers.parquet") as file:
+                table.write_parquet(file, metadata={"failed": str(failed)})
+        return batch
+
+
+def _read(settings: Predict) -> Iterator[Batch]:
+    if names_a_file(settings.input):
+        return read_with_originals(settings.input, settings.column)
+    return iter([(from_records([settings.input]), pl.DataFrame({"reaction": [settings.input]}))])
+
+
+def _peek(batches: Iterator[Batch]) -> tuple[Iterable[Batch], bool]:
+    """The same batches, and whether they are too many for one process."""
+    head = []
+    for batch in batches:
+        head.append(batch)
+        if sum(len(raw) for raw, _ in head) > _IN_PROCESS_ROWS:
+            return chain(head, batches), True
+    if not head:
+        raise RxnError("The file has no rows under its header")
+    return head, False
+
+
+def _on_cluster(
+    batches: Iterable[Batch], scorer: Scorer, folder: UPath, workers: int | None
+) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Stages the batches under RXN_HOME, scores those that an earlier run did not, and reads them in order."""
+    cpus = int(resources.capacity("CPU"))
+    if workers and workers > cpus:
+        raise RxnError(f"{workers} workers need {workers} CPUs, and the cluster has at most {cpus}")
+    places = _stage(batches, scorer, folder)
+    if pending := [str(place) for place in dict.fromkeys(places) if not (place / "answers.parquet").exists()]:
+        log.info("Scoring %d of %d parts on Ray Data", len(pending), len(places))
+        models = [_reachable(model, folder) for model in scorer.models]
+        _score(pending, [models, scorer.ask, scorer.ending], min(workers or cpus, len(pending)))
+        folder.fs.invalidate_cache()
+    for place in tqdm(places, desc="Writing", unit=" parts", disable=None):
+        content = (place / "answers.parquet").read_bytes()
+        yield pl.read_parquet(content), int(pl.read_parquet_metadata(content)["failed"])
+
+
+def _stage(batches: Iterable[Batch], scorer: Scorer, folder: UPath) -> list[UPath]:
+    """A part is named for all that its answers depend on, so a stale one is never taken."""
+    ask = scorer.ask
+    models = [(model.label, model.key) for model in scorer.models]
+    question = [models, ask.top, sorted(ask.stock), sorted(ask.exclude), scorer.ending]
+    places, rows = [], 0
+    for raw, own in tqdm(batches, desc="Reading", unit=" parts", disable=None):
+        if (rows := rows + len(raw)) > export.EXCEL_ROWS and scorer.ending == "xlsx":
+            raise RxnError(f"An Excel sheet holds {export.EXCEL_ROWS:,} rows: write .csv or .parquet instead")
+        content = io.BytesIO()
+        pl.DataFrame([raw[list(RAW)].to_struct("raw"), own.to_struct("own")]).write_parquet(content)
+        places.append(place := folder / storage.digest(question, hashlib.sha256(content.getbuffer()).hexdigest()))
+        if not (place / "rows.parquet").exists():
+            with export.writing(place / "rows.parquet") as stream:
+                stream.write(content.getbuffer())
+    return places
+
+
+def _reachable(model: Model, folder: UPath) -> Model:
+    """Where RXN_HOME is on S3, workers may share no disk with this process, so a local bundle goes there too."""
+    if storage.is_local(folder) or not storage.is_local(storage.location(model.place)):
+        return model
+    with storage.staged(copy := folder / model.key) as stage:
+        shutil.copytree(model.place, stage, dirs_exist_ok=True)
+    return replace(model, place=str(copy))
+
+
+def _score(places: list[str], arguments: list[Any], workers: int) -> None:
+    runtime.connect()
+    import ray.data
+
+    done = ray.data.from_items(places, override_num_blocks=len(places)).map_batches(
+        Scorer,
+        fn_constructor_args=arguments,
+        batch_size=1,
+        batch_format="numpy",
+        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, max_tasks_in_flight_per_actor=1),
+        num_cpus=1,
+    )
+    try:
+        for _ in tqdm(done.iter_rows(), total=len(places), desc="Scoring", unit=" parts", disable=None):
+            pass
+    except (RxnError, FileNotFoundError) as error:
+        cause = getattr(error, "cause", error)
+        raise RxnError(f"A worker failed: {cause}. Workers must reach RXN_HOME and the models") from None

@@ -1,0 +1,83 @@
+"""`rxn serve`: starts the graph, and stops it."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from rxnpkg.cluster import resources, runtime
+from rxnpkg.errors import RxnError
+from rxnpkg.inference.registry import Registry
+from rxnpkg.serving import access
+from rxnpkg.serving.sources import Sources
+from rxnpkg.settings.answering import Serve
+
+log = logging.getLogger(__name__)
+
+APPLICATION = "rxnpkg"
+
+
+@contextmanager
+def serving(settings: Serve, **arguments: Any) -> Iterator[str]:
+    """Gives the service's URL once it answers, and stops it afterwards. `arguments` are the graph's."""
+    # What can fail at once does so before a cluster starts.
+    public = not access.is_loopback(settings.host)
+    access.key_fingerprint(public)
+    Sources.of(settings.models, Registry())
+    if not runtime.is_shared():
+        _check_free(settings.host, settings.port)
+
+    runtime.connect()
+    from ray import serve
+
+    from rxnpkg.serving import graph
+
+    runtime.quieten()
+    status = serve.status()
+    if status.applications:
+        raise RxnError(
+            f"The cluster already serves {', '.join(status.applications)}: "
+            "deploy beside that with `serve deploy`, or end it with `serve shutdown`"
+        )
+    replicas = settings.replicas or max(1, int(resources.capacity("CPU")) // 2)
+    application = graph.build({"models": settings.models, "public": public, "replicas": replicas} | arguments)
+    try:
+        if status.proxies:  # an idle Serve would keep its old address
+            serve.shutdown()
+        serve.start(
+            proxy_location="HeadOnly",
+            http_options={"host": settings.host, "port": settings.port},
+            logging_config={"enable_access_log": False},
+        )
+        runtime.quieten()
+        log.info("Loading the models")
+        try:
+            serve.run(application, name=APPLICATION)
+        except RuntimeError as error:
+            raise RxnError(f"The service did not start: {_cause(error)}") from None
+        host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+        yield f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    finally:
+        serve.shutdown()
+
+
+def run(settings: Serve) -> None:
+    """Serves until it is interrupted."""
+    with serving(settings) as url, suppress(KeyboardInterrupt):
+        where = " on the cluster's head node" if runtime.is_shared() else ""
+        log.info("The page is at %s%s, and the API's docs at %s/docs. Ctrl-C stops it.", url, where, url)
+        threading.Event().wait()
+
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise RxnError(f"Cannot listen on {host} port {port} ({error.strerror}): try another --port") from None
+
+
+def _cause(error: Exception) -> str:
+    """Serve's message ends with the replica's traceback, and that with ours."""
+    return str(error).rpartition("RxnError: ")[2].strip()
