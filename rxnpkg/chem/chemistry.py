@@ -11,7 +11,8 @@ from rxnpkg.chem import recognition
 from rxnpkg.chem.families import OTHER, Family, built_in_families, make_family, read_family
 from rxnpkg.chem.molecules import Molecule
 from rxnpkg.chem.reactions import Compound, read_sides, smiles_of, write_reaction
-from rxnpkg.chem.reagents import Reagents, built_in_reagents, make_reagent, name_key, read_reagents
+from rxnpkg.chem.reagent_files import built_in_reagents, make_reagent, read_reagents
+from rxnpkg.chem.reagents import Reagents, name_key
 from rxnpkg.chem.recognition import Match, Proposal
 from rxnpkg.chem.roles import Conditions, Stated, assign_roles
 from rxnpkg.errors import RowError, RxnError
@@ -116,10 +117,11 @@ class Chemistry:
             raise _not_wanted(wanted)
 
         drawn, others = recognition.split_off(compounds, match.substrates)
+        if any(part.charge for compound in compounds for part in compound if part.smiles in drawn):
+            drawn, others = recognition.with_counter_ions(self.reagents, drawn, others)
         names, ions = self._assemble(tuple(others))
-        if ions:
-            drawn, salt = recognition.with_counter_ions(drawn, ions)
-            names = names + salt
+        if ions:  # They make one unknown salt.
+            names = [*names, ".".join(ions)]
         return Reading(write_reaction(drawn, product), match, tuple(sorted(set(names))), alternatives)
 
     def _conditions(self, family: str, agents: tuple[str, ...], stated: tuple[Stated, ...] = ()) -> Conditions:

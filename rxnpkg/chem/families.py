@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from rdkit import Chem
 from upath import UPath
 
-from rxnpkg.chem.molecules import Molecule
+from rxnpkg.chem.molecules import Molecule, composition
 from rxnpkg.chem.templates import Template
 from rxnpkg.errors import RxnError
 
@@ -36,7 +36,7 @@ class Family(BaseModel):
     product: str = ""
     intramolecular: bool = False
     text: tuple[re.Pattern[str], ...] = ()
-    atoms_lost: tuple[int, ...] = ()
+    loses: tuple[str, ...] = ()
     roles: tuple[ReagentRole | Literal["temperature", "gas", "pressure"], ...] = (
         "metal", "ligand", "base", "solvent", "additive", "activator",
     )  # fmt: skip
@@ -57,7 +57,11 @@ class Family(BaseModel):
             return self
         if not 1 <= len(self.sites) <= 3 or not all(self.sites.values()):
             raise ValueError("sites must list the patterns of one, two or three substrates")
-        maps = []
+        try:
+            self.formula_changes  # noqa: B018
+        except KeyError as element:
+            raise ValueError(f"loses must list formulae, and {element} is not an element") from None
+        maps: list[int] = []
         for slot, patterns in self.sites.items():
             if len(numbers := {_map_numbers(pattern) for pattern in patterns}) > 1:
                 raise ValueError(f"the patterns of {slot} must all have the same atom maps")
@@ -77,6 +81,13 @@ class Family(BaseModel):
     @cached_property
     def template(self) -> Template:
         return Template(tuple(self.sites.values()), self.product)
+
+    @cached_property
+    def formula_changes(self) -> frozenset[int]:
+        """What the substrates may have that the product lacks, as packed formulae. Empty if unknown."""
+        pattern = Chem.MolFromSmarts(self.product) or Chem.Mol()
+        gained = "".join(atom.GetSymbol() for atom in pattern.GetAtoms() if not atom.GetAtomMapNum())
+        return frozenset(composition(lost)[1] - composition(gained)[1] for lost in self.loses)
 
     def kind(self, metals: Sequence[str] | None) -> str | None:
         """The named variant that these metals make, if the family has variants and the metal is recorded."""

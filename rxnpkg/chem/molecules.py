@@ -18,11 +18,15 @@ MAX_TEXT = 10_000
 _ATOM_MAP = re.compile(r":\d+\]")
 # RDKit stops at a space or a foreign character, and returns the molecule read so far.
 _SMILES_TEXT = re.compile(r"[!-{]+")
+# Without stereochemistry, isotopes or hydrogen atoms, RDKit can skip the steps that look for them.
+_NEEDS_FULL_READING = re.compile(r"[@/\\]|\[[\dH#]")
 _ELEMENT = re.compile(r"([A-Z][a-z]?)(\d*)")
 _PROTONATED = re.compile(r"[Nn@]H\d?\+")
 _CHARGED_SITE = Chem.MolFromSmarts("[$([#7+;!H0;!$(*~[-])]),$([#7,O,S;-;!$(*~[+])])]")
 _KEEP_HYDROGENS = Chem.SmilesParserParams()
 _KEEP_HYDROGENS.removeHs = False
+_POSITIONS = {Chem.GetPeriodicTable().GetElementSymbol(number): number for number in range(1, 119)}
+_just_read: dict[str, Chem.Mol] = {}
 
 
 class Molecule(NamedTuple):
@@ -30,6 +34,7 @@ class Molecule(NamedTuple):
     size: int  # Heavy atoms.
     charge: int
     elements: dict[str, int]  # Without hydrogen. Shared between molecules, so never changed.
+    formula: int  # The same counts packed into one number, so that formulae add and subtract quickly.
 
 
 def without_maps(text: str) -> str:
@@ -42,15 +47,16 @@ def molecule(smiles: str) -> Molecule:
     """What is known of a SMILES without atom maps. Raises `RowError` if it is none, or is too large."""
     if len(smiles) > MAX_ATOMS:
         _check_size(smiles)
-    mol = Chem.MolFromSmiles(smiles) if _SMILES_TEXT.fullmatch(smiles) else None
-    if mol is None:
+    plain = not _NEEDS_FULL_READING.search(smiles)
+    mol = Chem.MolFromSmiles(smiles, sanitize=not plain) if _SMILES_TEXT.fullmatch(smiles) else None
+    if mol is None or (plain and Chem.SanitizeMol(mol, catchErrors=True)):
         raise RowError(_why_unreadable(smiles))
-    return Molecule(
-        Chem.MolToSmiles(mol),
-        mol.GetNumHeavyAtoms(),
-        Chem.GetFormalCharge(mol),
-        _elements(CalcMolFormula(mol)),
-    )
+    written = Chem.MolToSmiles(mol, not plain)
+    if len(_just_read) > 256:
+        _just_read.clear()
+    _just_read[written] = mol
+    charge = Chem.GetFormalCharge(mol) if "[" in smiles else 0
+    return Molecule(written, mol.GetNumHeavyAtoms(), charge, *composition(CalcMolFormula(mol)))
 
 
 def canonical(smiles: str) -> str:
@@ -75,6 +81,12 @@ def graph(smiles: str) -> Chem.Mol:
     return mol
 
 
+def unordered_graph(smiles: str) -> Chem.Mol:
+    """Like `graph`, for questions that atom order cannot affect: it saves reading a new molecule twice."""
+    mol = _just_read.get(smiles)
+    return graph(smiles) if mol is None else mol
+
+
 def neutral(fragment: Molecule) -> Molecule:
     """The free amine of an ammonium ion, or the free acid of a carboxylate."""
     if fragment.charge or ("+" in fragment.smiles and _PROTONATED.search(fragment.smiles)):
@@ -94,8 +106,13 @@ def _neutral(smiles: str) -> Molecule:
 
 
 @lru_cache(maxsize=1 << 16)
-def _elements(formula: str) -> dict[str, int]:
-    return {element: int(count or 1) for element, count in _ELEMENT.findall(formula) if element != "H"}
+def composition(formula: str) -> tuple[dict[str, int], int]:
+    """The heavy atoms of a formula such as CF3O3S, by element and packed into one number."""
+    elements: dict[str, int] = {}
+    for element, count in _ELEMENT.findall(formula):
+        if element != "H":
+            elements[element] = elements.get(element, 0) + int(count or 1)
+    return elements, sum(count << 10 * _POSITIONS[element] for element, count in elements.items())
 
 
 def _check_size(smiles: str) -> None:

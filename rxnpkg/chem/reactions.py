@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from rxnpkg.chem.molecules import MAX_ATOMS, MAX_TEXT, Molecule, canonical, molecule, without_maps
+from rxnpkg.chem.molecules import MAX_ATOMS, MAX_TEXT, Molecule, canonical, molecule, structure, without_maps
 from rxnpkg.errors import RowError
 
 __all__ = ["MAX_ATOMS", "MAX_FRAGMENTS", "MAX_TEXT", "Reaction", "canonical", "parse_reaction"]
@@ -85,14 +85,13 @@ def write_reaction(reactants: Iterable[str], product: str) -> str:
 
 def _side(text: str, name: str) -> list[Compound]:
     try:
-        try:
-            if "~" in text:
-                return [tuple(map(molecule, part.split("~"))) for part in text.split(".") if part]
-            return [(molecule(part),) for part in text.split(".") if part]
-        except RowError:
-            # A ring closure or a branch may span a dot, as in C1.C1.
-            return [(molecule(part),) for part in canonical(text).split(".")]
+        if "~" in text:
+            return [tuple(map(molecule, part.split("~"))) for part in text.split(".") if part]
+        return [(molecule(part),) for part in text.split(".") if part]
     except RowError as error:
+        # A ring closure or a branch may span a dot, as in C1.C1.
+        if whole := structure(text):
+            return [(molecule(part),) for part in whole.split(".")]
         raise RowError(f"{error} (in the {name})") from None
 
 

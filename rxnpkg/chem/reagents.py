@@ -1,26 +1,15 @@
 """The reagent dictionary: from any name or drawing of a reagent to the one name that chemists write."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import NamedTuple, get_args
+from collections.abc import Iterable
+from functools import lru_cache
 
-from upath import UPath
-
-from rxnpkg.chem.families import LIBRARY, ReagentRole
 from rxnpkg.chem.fragments import TRANSITION_METALS, Assembler, Pieces, Recipe, pieces, pieces_of
 from rxnpkg.chem.molecules import Molecule, canonical, molecule, structure
-from rxnpkg.errors import RxnError
+from rxnpkg.chem.reagent_files import Reagent
 
-WORKUP = "workup"
-ROLES: tuple[str, ...] = get_args(ReagentRole)
-
-_COLUMNS = ("name", "roles", "smiles", "synonyms")
 _MAX_NAME = 300
 _IGNORED_IN_NAMES = re.compile(r"[\s\-‐–−·•⋅.*,'′’()\[\]{}]")
 _QUALIFIER = re.compile(
@@ -33,19 +22,11 @@ _QUALIFIER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _RATIO = re.compile(r"[\s(=,]+\d[\d.]*(?: ?[:/] ?\d[\d.]*)+[\s,]*(?:v/v)?\)?$|^\d[\d.]*(?:[:/]\d[\d.]*)+\s")
-_SEPARATORS = [re.compile(s) for s in (r";", r"/|:|\s\+\s|,\s|\sand\s", r"[+,-]")]
+_SEPARATOR = re.compile(r"/|:|\s\+\s|,\s|\sand\s")
 _ORGANIC = {"C", "N", "O", "S", "F", "Cl", "Br", "I", "B", "Si"}
 _SOLVATES = ("O", "ClCCl", "ClC(Cl)Cl")
 _SPECTATORS = {"[Li+]", "[Na+]", "[K+]", "[Cs+]", "[Cl-]", "[Br-]", "[I-]", "[H+]", "[Fe]"}
 _METAL_WORDS = re.compile(r"Pd|Ni(?![a-z])|Cu(?![a-z])|Rh(?![a-z])|(?i:pallad|nickel|copper|cobalt|rhodium)")
-
-
-class Reagent(NamedTuple):
-    name: str
-    roles: tuple[str, ...]
-    # The usual drawing, then others that are met in data.
-    smiles: tuple[str, ...]
-    synonyms: tuple[str, ...]
 
 
 class Reagents:
@@ -127,9 +108,15 @@ class Reagents:
         ions = [ion for ion in left_over if ion not in _SPECTATORS or spare[ion] == pool[ion]]
         return [*names, *found, *unknown], sorted(ions)
 
+    def cost(self, compounds: Iterable[str]) -> int:
+        """Lower for agents that make fewer and more complete reagents."""
+        return self._assembler.assemble(pieces_of(part for whole in compounds for part in whole.split("."))).cost
+
     def _name(self, text: str) -> str:
         """The dictionary name for a name, synonym, CAS number or SMILES, or else the text itself."""
         text = text.strip()
+        if text in self.entries:  # (COCl)2 and CoCl2 differ only in case and punctuation.
+            return text
         if len(text) <= _MAX_NAME and (name := self._by_name.get(name_key(text))):
             return name
         if smiles := structure(text):
@@ -165,19 +152,22 @@ class Reagents:
             names, ions = self.assemble(smiles.split("."))
             is_mixture = not ions and all(part in self.entries for part in names)
             if is_mixture:
-                return tuple(dict.fromkeys(names))
+                return tuple(sorted(set(names)))
             # Abbreviations such as PS or NCS happen to be SMILES too, and are kept as written.
             return (name if name.isalpha() and name.isupper() and "C" not in name else smiles,)
         if len(name) > _MAX_NAME:
             return (name,)
         mixture = _RATIO.sub("", name)
-        lists, ratios, loose = _SEPARATORS
-        if len(items := [item for item in lists.split(mixture) if item.strip()]) > 1:
-            return tuple(part for item in items for part in self._split(item))
-        for separator, enough in ((ratios, any), (loose, all)):
-            parts = [self.name(part) for part in separator.split(mixture) if part.strip()]
-            if parts and enough(part in self.entries for part in parts):
-                return tuple(parts)
+        if ";" in mixture:
+            return tuple(part for item in mixture.split(";") if item.strip() for part in self._split(item))
+        parts = tuple(self.name(part) for part in _SEPARATOR.split(mixture) if part.strip())
+        if any(part in self.entries for part in parts):
+            return parts
+        # These signs occur within names too, so they separate only two known ones.
+        for sign in re.finditer("[+,-]", mixture):
+            parts = self.name(mixture[: sign.start()]), self.name(mixture[sign.end() :])
+            if all(part in self.entries for part in parts):
+                return parts
         return (name,)
 
 
@@ -206,48 +196,3 @@ def _guess_role(smiles: str) -> str:
         return "metal"
     is_basic_anion = "[O-]" in smiles and not elements.keys() & {"S", "N", "Cl", "I"}
     return "base" if is_basic_anion else "additive"
-
-
-def read_reagents(path: Path | UPath) -> list[Reagent]:
-    """A CSV or TSV file with the columns name and roles, and optionally smiles and synonyms."""
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise RxnError(f"cannot read the reagent file {path} as UTF-8 text: {error}") from None
-    lines = (line for line in io.StringIO(text, newline="") if not line.startswith("#"))
-    header, *rows = [*csv.reader(lines, delimiter="\t" if path.suffix == ".tsv" else ",")] or [[]]
-    header = [column.strip().lower() for column in header]
-    if not {"name", "roles"} <= set(header) <= set(_COLUMNS):
-        raise RxnError(
-            f"the reagent file {path} must be CSV (commas) or .tsv with the columns name and roles, "
-            f"and may have smiles and synonyms; its header is {header}"
-        )
-    entries = []
-    for row in rows:
-        if any(cell.strip() for cell in row[len(header) :]):
-            raise RxnError(f"{path}: the row of {row[0]!r} has too many cells: quote names that hold commas")
-        if any(cell.strip() for cell in row):
-            cells = dict(zip(header, row, strict=False))
-            roles, smiles, synonyms = (
-                [item.strip() for item in cells.get(column, "").split(";") if item.strip()] for column in _COLUMNS[1:]
-            )
-            entries.append(make_reagent(cells.get("name", ""), roles, smiles, synonyms, str(path)))
-    return entries
-
-
-def make_reagent(
-    name: str, roles: Sequence[str], smiles: Sequence[str], synonyms: Sequence[str], origin: str
-) -> Reagent:
-    roles = [role.lower() for role in roles]
-    if not name.strip() or not roles or not set(roles) <= {*ROLES, WORKUP}:
-        raise RxnError(f"{origin}: {name!r} needs a name, and roles among {', '.join(ROLES)} and {WORKUP}")
-    drawings = [[structure(part) for part in re.split("[.~]", drawing)] for drawing in smiles]
-    if not all(map(all, drawings)):
-        raise RxnError(f"{origin}: the SMILES of {name!r} is not valid")
-    smiles = [".".join(filter(None, drawing)) for drawing in drawings]
-    return Reagent(name.strip(), tuple(roles), tuple(smiles), tuple(synonyms))
-
-
-@cache
-def built_in_reagents() -> list[Reagent]:
-    return read_reagents(LIBRARY / "reagents.tsv")

@@ -42,14 +42,19 @@ def main_products(reagents: Reagents, products: list[Compound], left: list[Molec
 def rebuild(families: Iterable[Family], left: Sequence[Molecule], product: Molecule) -> Match | None:
     """The first family whose template makes `product` from some of the molecules."""
     for family in families:
-        lost, skeleton = family.atoms_lost, product.elements.get("C", 0) - family.template.new_atoms
+        changes = family.formula_changes
+        skeleton = product.elements.get("C", 0) - family.template.new_atoms
         for arrangement in family.arrangements(left):
-            size = 0
-            for part in arrangement:
-                size += part.size
-            if lost and size - product.size not in lost:
+            # Counting atoms rules out nearly every arrangement before any pattern is tried.
+            if changes:
+                change = -product.formula
+                for part in arrangement:
+                    change += part.formula
+                if change not in changes:
+                    continue
+            elif sum(part.elements.get("C", 0) for part in arrangement) < skeleton:
                 continue
-            if sum(part.elements.get("C", 0) for part in arrangement) < skeleton:
+            if not family.template.has_elements(arrangement):
                 continue
             substrates = tuple(part.smiles for part in arrangement)
             if centres := family.template.rebuild(substrates, product.smiles):
@@ -125,22 +130,22 @@ def split_off(compounds: Iterable[Compound], substrates: Sequence[str]) -> tuple
     return [drawn[substrate] for substrate in substrates], sorted(others)
 
 
-def with_counter_ions(reactants: list[str], ions: list[str]) -> tuple[list[str], list[str]]:
-    """Gives charged reactants their loose counter-ions. The ions that remain make one unknown salt."""
-    ions, salts = list(ions), []
+def with_counter_ions(reagents: Reagents, reactants: list[str], others: list[str]) -> tuple[list[str], list[str]]:
+    """Moves to each charged reactant the loose ions that the other compounds can best spare."""
+    salts = []
     for reactant in reactants:
-        parts, charge = reactant.split("."), molecule(reactant).charge
-        for ion in list(ions):
-            if charge * molecule(ion).charge < 0:
-                charge += molecule(ion).charge
-                parts.append(ion)
-                ions.remove(ion)
-        # An organozinc that is drawn as ions: the zinc has overshot, and takes its halide.
-        for ion in [ion for ion in ions if charge * molecule(ion).charge < 0][: abs(charge)]:
-            parts.append(ion)
-            ions.remove(ion)
+        parts = reactant.split(".")
+        while (charge := _charge(parts)) and charge * _charge(others) < 0:
+            ions = [i for i, other in enumerate(others) if charge * _charge([other]) < 0]
+            chosen = min(ions, key=lambda i: reagents.cost(others[:i] + others[i + 1 :]))
+            parts += others[chosen].split(".")
+            others = others[:chosen] + others[chosen + 1 :]
         salts.append(".".join(sorted(parts)))
-    return salts, [molecule(".".join(ions)).smiles] if ions else []
+    return salts, others
+
+
+def _charge(compounds: Iterable[str]) -> int:
+    return sum(molecule(part).charge for whole in compounds if "[" in whole for part in whole.split("."))
 
 
 def _largest_first(part: Molecule) -> tuple[int, str]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rxnpkg.chem.families import Family
-from rxnpkg.chem.reagents import ROLES, WORKUP, Reagents
+from rxnpkg.chem.reagent_files import ROLES, WORKUP
+from rxnpkg.chem.reagents import Reagents
 
 CARBON_MONOXIDE = "carbon monoxide"
 

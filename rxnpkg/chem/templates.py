@@ -1,5 +1,6 @@
 """Runs a family's template: forwards to propose products, or against a recorded product."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product as combinations
@@ -9,7 +10,7 @@ from rdkit import Chem
 from rdkit.Chem import rdChemReactions
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
-from rxnpkg.chem.molecules import graph, structure
+from rxnpkg.chem.molecules import Molecule, graph, molecule, structure, unordered_graph
 
 # The reacting atoms of each substrate, then of the product.
 Centres: TypeAlias = tuple[tuple[int, ...], ...]
@@ -17,6 +18,12 @@ Centres: TypeAlias = tuple[tuple[int, ...], ...]
 _MAX_SITES = 200
 _AZOLE_SHIFTS = [Chem.MolFromSmarts(s) for s in ("[nH]1[nX2]aaa1", "[nH]1a[nX2]aa1")]
 _HYDROXYAZINE = Chem.MolFromSmarts("[OH]c[nX2]")
+_GEOMETRY = {
+    Chem.BondStereo.STEREOE: Chem.BondStereo.STEREOTRANS,
+    Chem.BondStereo.STEREOTRANS: Chem.BondStereo.STEREOTRANS,
+    Chem.BondStereo.STEREOZ: Chem.BondStereo.STEREOCIS,
+    Chem.BondStereo.STEREOCIS: Chem.BondStereo.STEREOCIS,
+}
 _ANY_BONDS = Chem.AdjustQueryParameters.NoAdjustments()
 _ANY_BONDS.makeBondsGeneric = True
 
@@ -36,6 +43,7 @@ class Template:
         self._slots = slots
         self._product = product
         self._patterns = [[Chem.MolFromSmarts(site) for site in sites] for sites in slots]
+        self._elements = [[_elements_of(pattern) for pattern in patterns] for patterns in self._patterns]
         atoms = Chem.MolFromSmarts(product).GetAtoms()
         self._size = len(atoms)
         self.new_atoms = sum(not atom.GetAtomMapNum() for atom in atoms)
@@ -45,8 +53,11 @@ class Template:
     def propose(self, substrates: Sequence[str]) -> Iterator[Outcome]:
         for shifted in (False, True):
             for ranks, built in self._run(substrates, shifted):
-                failed = Chem.SanitizeMol(built, catchErrors=True)
-                if not failed and (smiles := structure(Chem.MolToSmiles(built))):
+                if Chem.SanitizeMol(built, catchErrors=True):
+                    continue
+                if any("/" in substrate or "\\" in substrate for substrate in substrates):
+                    _keep_double_bonds(built, substrates)
+                if smiles := structure(Chem.MolToSmiles(built)):
                     yield Outcome((sum(ranks), shifted, *ranks), smiles)
 
     def rebuild(self, substrates: Sequence[str], product: str) -> Centres | None:
@@ -70,11 +81,24 @@ class Template:
                     return self._centres(built, match, len(substrates))
         return None
 
+    def has_elements(self, substrates: Sequence[Molecule]) -> bool:
+        """Whether each substrate has the elements of at least one of its slot's patterns."""
+        for slot, needs in enumerate(self._elements):
+            if not any(map(set(substrates[slot % len(substrates)].elements).issuperset, needs)):
+                return False
+        return True
+
     def _sites(self, slot: int, smiles: str) -> tuple[int, ...]:
         """Which of a slot's patterns the molecule matches."""
-        forms = (graph(smiles), *_tautomers(smiles, hydroxy_only=True))
-        patterns = enumerate(self._patterns[slot])
-        return tuple(sorted({i for i, p in patterns for form in forms if form.HasSubstructMatch(p)}))
+        mol, present = unordered_graph(smiles), molecule(smiles).elements.keys()
+        forms = [mol]
+        if "n" in smiles and "O" in smiles:
+            forms += _shifted(mol, mol.GetSubstructMatches(_HYDROXYAZINE))
+        return tuple(
+            rank
+            for rank, pattern in enumerate(self._patterns[slot])
+            if present >= self._elements[slot][rank] and any(form.HasSubstructMatch(pattern) for form in forms)
+        )
 
     def _run(self, substrates: Sequence[str], shifted: bool) -> Iterator[tuple[tuple[int, ...], Chem.Mol]]:
         """Unsanitised products of the substrates as drawn or, if `shifted`, of their other tautomers."""
@@ -106,14 +130,53 @@ class Template:
         return tuple(tuple(sorted(atoms)) for atoms in (*centres, match[: self._size]))
 
 
-def _tautomers(smiles: str, hydroxy_only: bool = False) -> list[Chem.Mol]:
-    """An azole with its hydrogen on another nitrogen, or a hydroxypyridine as the pyridone; same atom order."""
+def _keep_double_bonds(built: Chem.Mol, substrates: Sequence[str]) -> None:
+    """RDKit forgets an alkene's geometry when a leaving group defined it. The new neighbour takes its place."""
+    carried = {
+        (atom.GetIntProp("react_idx"), atom.GetIntProp("react_atom_idx")): atom.GetIdx()
+        for atom in built.GetAtoms()
+        if atom.HasProp("react_atom_idx")
+    }
+    for bond in built.GetBonds():
+        bond.SetBondDir(Chem.BondDir.NONE)
+    for slot, substrate in enumerate(substrates):
+        place = {old: new for (origin, old), new in carried.items() if origin == slot}
+        for old in graph(substrate).GetBonds():
+            ends = [place.get(old.GetBeginAtomIdx()), place.get(old.GetEndAtomIdx())]
+            if old.GetStereo() not in _GEOMETRY or None in ends:
+                continue
+            bond = built.GetBondBetweenAtoms(*ends)
+            if bond is None or bond.GetBondType() != Chem.BondType.DOUBLE:
+                continue
+            guides = {}
+            for end, guide in zip(ends, old.GetStereoAtoms(), strict=True):
+                neighbours = {atom.GetIdx() for atom in built.GetAtomWithIdx(end).GetNeighbors()}
+                guides[end] = place.get(guide, min(neighbours - set(place.values()), default=None))
+            if None not in guides.values():
+                bond.SetStereoAtoms(guides[bond.GetBeginAtomIdx()], guides[bond.GetEndAtomIdx()])
+                bond.SetStereo(_GEOMETRY[old.GetStereo()])
+    Chem.SetDoubleBondNeighborDirections(built)
+
+
+def _elements_of(pattern: Chem.Mol) -> frozenset[str]:
+    """The elements that a pattern certainly needs."""
+    plain = (atom for atom in pattern.GetAtoms() if not re.match(r"\[[^;&]*[!,]", atom.GetSmarts()))
+    return frozenset(atom.GetSymbol() for atom in plain if atom.GetAtomicNum() > 1)
+
+
+def _tautomers(smiles: str) -> list[Chem.Mol]:
+    """An azole with its hydrogen on another nitrogen, or a hydroxypyridine as the pyridone."""
     if "n" not in smiles:
         return []
     mol = graph(smiles)
     shifts = list(mol.GetSubstructMatches(_HYDROXYAZINE))
-    if not hydroxy_only:
-        shifts += [m[:end] for end, p in enumerate(_AZOLE_SHIFTS, 2) for m in mol.GetSubstructMatches(p, False)]
+    for end, pattern in enumerate(_AZOLE_SHIFTS, 2):
+        shifts += [match[:end] for match in mol.GetSubstructMatches(pattern, uniquify=False)]
+    return _shifted(mol, shifts)
+
+
+def _shifted(mol: Chem.Mol, shifts: Sequence[tuple[int, ...]]) -> list[Chem.Mol]:
+    """A copy for each path, with a hydrogen moved from its first atom to its last. Atoms keep their order."""
     forms = []
     for path in shifts:
         form = Chem.RWMol(mol)

@@ -10,7 +10,7 @@ sites:
     - "[#7;+0;!H0;$([nH]),$(N=*),$(N*=[O,S,N]):2]"
 product: "[*:1]-[*:2]"
 text: ["[Nn]"]
-atoms_lost: [1]
+loses: [O]
 roles: [activator, additive, base, solvent]
 required: [activator, solvent]
 workup: [hexane, heptane, pentane, cyclohexane, Et2O, MTBE, iPr2O, HCl, NH4Cl, NaCl, citric acid, KHSO4]

@@ -22,7 +22,7 @@ sites:
 product: "[*:1]-[*:2]"
 text: ["F|Cl|Br|I|S", "[Nn]"]
 # A halide, fluorosulfate or mesylate, triflate, benzenesulfonate, tosylate, nonaflate.
-atoms_lost: [1, 5, 8, 10, 11, 17]
+loses: [F, Cl, Br, I, FO3S, CH3O3S, CF3O3S, C6H5O3S, C7H7O3S, C4F9O3S]
 roles: [metal, ligand, base, solvent, additive]
 required: [solvent]
 kinds:

@@ -11,7 +11,7 @@ sites:
 product: "O=C1[C:1]=[C:2]-[C:3]-[C:4]1"
 intramolecular: true
 text: ["#"]
-atoms_lost: [-2]
+loses: [""]
 roles: [metal, ligand, temperature, solvent, additive, activator, gas, pressure]
 required: [metal, solvent]
 role_of: {CyNH2: activator, TMTU: activator}
