@@ -5,14 +5,13 @@ Each function takes the settings of the `rxn` command of its name, as keywords: 
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from rxnpkg.errors import RxnError
 from rxnpkg.verbs import VERBS
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     from upath import UPath
 
     from rxnpkg.cluster.tune import Sweep
@@ -20,7 +19,10 @@ if TYPE_CHECKING:
     from rxnpkg.inference.bundle import Bundle
     from rxnpkg.inference.predictor import Predictor
 
-    Place = str | PathLike[str]
+    Place = str | os.PathLike[str]
+
+# Idle OpenMP threads spin by default, which makes small networks train many times slower on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 __all__ = ["RxnError", "evaluate", "fetch", "load", "prepare", "pretrain", "select", "train", "tune"]
 

@@ -35,7 +35,9 @@ class _Version(argparse.Action):
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="rxn", description="Predicts reaction conditions and yields.")
-    root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    root.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit"
+    )
     commands = root.add_subparsers(dest="verb", metavar="COMMAND", required=True)
     for name, verb in VERBS.items():
         about = verb.settings.__doc__ or ""
