@@ -63,7 +63,8 @@ class Chemistry:
         home = storage.home()
         saved = sorted(home.glob("families/*")), sorted(home.glob("reagents/*"))
         given = [storage.location(p) for p in family_files], [storage.location(p) for p in reagent_files]
-        families, reagents = {}, {}
+        families: dict[str, Any] = {}
+        reagents: dict[str, Any] = {}
         for layer in (_read_additions(*saved), *additions, _read_additions(*given)):
             families |= {family["name"]: family for family in layer.get("families", ())}
             reagents |= {reagent["name"]: reagent for reagent in layer.get("reagents", ())}

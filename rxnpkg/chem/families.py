@@ -46,6 +46,7 @@ class Family(BaseModel):
     role_of: dict[str, ReagentRole] = {}
     workup: tuple[str, ...] = ()
     fallback: tuple[str, ...] = ()
+    acids: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -49,7 +49,7 @@ def assign_roles(
     if not uses and not none_used:
         return Conditions(dict.fromkeys(ROLES), {}, None, ())
 
-    co_gas = any(use.name == CARBON_MONOXIDE for use in uses) or None
+    co_gas: bool | None = any(use.name == CARBON_MONOXIDE for use in uses) or None
     if "gas" in family.roles:
         co_gas = bool(co_gas)
         uses = [use for use in uses if use.name != CARBON_MONOXIDE]
@@ -115,9 +115,15 @@ def _without_workup(reagents: Reagents, family: Family, names: list[str], stated
         if name not in family.workup and reagents.roles(name)[0] != WORKUP
     }
     kept = [use for name, use in uses.items() if name not in family.fallback]
+    has_base = any(use.role == "base" for use in (*stated, *kept))
+    has_acid = any(use.name in family.acids for use in kept)
+    if has_base:  # An acid beside a base is a wash, or a substrate's counter-ion.
+        kept = [use for use in kept if use.name not in family.acids]
     if len(kept) < len(uses):
         # Water is no reason to take a solvent for work-up: it is a co-solvent, or work-up itself.
         filled = {use.role for use in (*stated, *kept) if use.name != "water"}
+        if has_acid:  # And a wash with base is what ends an acid-catalysed reaction.
+            filled.add("base")
         for name in family.fallback:
             if name in uses and uses[name].role not in filled:
                 kept.append(uses[name])

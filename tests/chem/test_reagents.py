@@ -107,7 +107,7 @@ def test_the_dictionary_agrees_with_itself(reagents):
 
 def test_families_name_only_dictionary_reagents(reagents):
     for family in Chemistry.load().families.values():
-        assert {*family.workup, *family.fallback, *family.role_of} <= reagents.entries.keys()
+        assert {*family.workup, *family.fallback, *family.acids, *family.role_of} <= reagents.entries.keys()
 
 
 def test_users_add_reagents_and_synonyms(tmp_path, monkeypatch):

@@ -120,6 +120,8 @@ def test_workup_is_left_out_of_agent_lists_only():
     assert one(SUZUKI.format(""), ("EtOAc", "solvent"))["solvent"] == ["EtOAc"]
     assert one(CN.format("CN(C)C=O.O.ClCCl"))["solvent"] == ["DMF"]
     assert one(CN.format("O.ClCCl"))["solvent"] == ["DCM"]
+    assert one(CN.format("Cl.CCN(CC)CC"))["additive"] == []
+    assert roles(one(CN.format("Cl.CCO.[Na+].OC([O-])=O"))) == {"additive": ["HCl"], "solvent": ["EtOH"]}
 
 
 def test_roles_depend_on_what_else_is_present():

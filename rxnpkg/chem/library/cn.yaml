@@ -32,4 +32,5 @@ kinds:
 role_of: {DMAP: base, ethylene glycol: ligand, TBAF: base}
 workup: [EtOAc, hexane, heptane, pentane, cyclohexane, Et2O, MTBE, iPr2O, NH4Cl, NaCl, citric acid, NH3,
          NH4OH, Na2S2O3]
+acids: [HCl, HBr, TFA, AcOH, formic acid, H2SO4, KHSO4, oxalic acid, fumaric acid]
 fallback: [DCM, CHCl3, MeOH, acetone, water, NaHCO3, NaOH]
