@@ -48,7 +48,7 @@ def run(settings: Prepare) -> Dataset:
     inputs = Inputs(settings)
     out = storage.location(settings.out)
     choices = settings.model_dump(exclude={"inputs", "out", "overwrite", "family", "reagents"})
-    key = storage.digest(choices, families, inputs.fingerprint(), chemistry.additions(), _release())
+    key = storage.digest(choices, families, inputs.fingerprint(), chemistry.additions(), release())
     if storage.already_made(out, KIND, key, settings.overwrite):
         log.info("%s is up to date", out)
         return Dataset.open(out)
@@ -85,7 +85,7 @@ def run(settings: Prepare) -> Dataset:
     return Dataset.open(out)
 
 
-def _release() -> tuple[str, str]:
+def release() -> tuple[str, str]:
     """Our version and our own families and reagents, as a result depends on them too."""
     digest = hashlib.sha256()
     for path in sorted(Path(chem.__file__).parent.rglob("*")):

@@ -141,7 +141,9 @@ def _covering(column: pl.Series) -> list[str]:
     counts = column.rename("name").explode().drop_nulls().value_counts()
     counts = counts.sort("count", "name", descending=[True, False])
     before = pl.col("count").cum_sum() - pl.col("count")
-    return counts.filter(before < COVERAGE * pl.col("count").sum())["name"].to_list()
+    # Large datasets have a tail of one-off additives, which would each get a bin that nothing can learn.
+    least = min(10, len(column) // 2000)
+    return counts.filter(before < COVERAGE * pl.col("count").sum(), pl.col("count") >= least)["name"].to_list()
 
 
 def _key(roles: Sequence[str]) -> pl.Expr:

@@ -27,7 +27,7 @@ def serving(settings: Serve, **arguments: Any) -> Iterator[str]:
     access.key_fingerprint(public)
     Sources.of(settings.models, Registry())
     if not runtime.is_shared():
-        _check_free(settings.host, settings.port)
+        check_free(settings.host, settings.port)
 
     runtime.connect()
     from ray import serve
@@ -71,9 +71,11 @@ def run(settings: Serve) -> None:
         threading.Event().wait()
 
 
-def _check_free(host: str, port: int) -> None:
+def check_free(host: str, port: int) -> int:
+    """The port if nothing listens on it, or for 0 any free one."""
     try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return probe.getsockname()[1]
     except OSError as error:
         raise RxnError(f"Cannot listen on {host} port {port} ({error.strerror}): try another --port") from None
 
