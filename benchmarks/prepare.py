@@ -1,7 +1,7 @@
 """Times `rxn prepare` on USPTO, with the peak memory of its whole process tree. Linux only.
 
 python benchmarks/prepare.py naive                one core parses and canonicalises every row with RDKit
-python benchmarks/prepare.py prepare --cores 1 2  the command, from start to exit, on one core and on two
+python benchmarks/prepare.py prepare --cores 1 2  a process, from start to exit, on one core and on two
 python benchmarks/prepare.py prepare --times 10   ten generated copies, which do not merge with each other
 """
 
@@ -43,7 +43,7 @@ def prepare(table: pl.DataFrame, cores: int, times: int) -> None:
         allowed = sorted(os.sched_getaffinity(0))[:cores]
         start = time.perf_counter()
         command = psutil.Popen(
-            [Path(sys.executable).with_name("rxn"), "prepare", f"{folder}/*.parquet", "--out", f"{folder}/out"],
+            [sys.executable, "-c", f"import rxnpkg; rxnpkg.prepare('{folder}/*.parquet', '{folder}/out')"],
             env=os.environ | {"RAY_OVERRIDE_RESOURCES": f'{{"CPU": {cores}}}'},
             stdout=subprocess.DEVNULL,
             preexec_fn=lambda: os.sched_setaffinity(0, allowed),

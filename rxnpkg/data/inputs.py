@@ -122,6 +122,6 @@ def _content_hash(path: UPath) -> str:
         if etag := path.fs.info(path.path).get("ETag"):
             return str(etag)
         with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     except OSError as error:
         raise RxnError(f"Cannot read {path}: {error}") from None

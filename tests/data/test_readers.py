@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from rdkit import Chem
-from rdkit.Chem import rdChemReactions
+from rdkit.Chem import rdChemReactions, rdDepictor
 
 from rxnpkg.data.readers import from_records, read_rows, read_with_originals
 from rxnpkg.data.readers.source import open_source
@@ -179,6 +179,7 @@ def test_rdf_keeps_structures_and_fields(save, v3000):
     *reactants, product = map(Chem.MolFromSmiles, smiles.replace(">>", ".").split("."))
     for molecule in (*reactants, product):
         Chem.Kekulize(molecule, clearAromaticFlags=True)
+        rdDepictor.Compute2DCoords(molecule)
     for reactant in reactants:
         reaction.AddReactantTemplate(reactant)
     reaction.AddProductTemplate(product)

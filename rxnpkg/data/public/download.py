@@ -6,15 +6,18 @@ import os
 import ssl
 import sys
 from pathlib import Path
+from typing import cast
 
 from tqdm import tqdm
 from unearth import Link, PackageFinder
 from unearth.auth import MultiDomainBasicAuth
 from unearth.errors import UnpackError
-from unearth.fetchers import PyPIClient
-from unearth.fetchers.sync import httpx2
+from unearth.fetchers import Fetcher, PyPIClient
+from unearth.preparer import HTTPErrors
 
 from rxnpkg.errors import RxnError
+
+_FAILURES: tuple[type[Exception], ...] = (UnpackError, *HTTPErrors)
 
 
 def source_archive(package: str, version: str, folder: Path) -> Path:
@@ -39,7 +42,7 @@ def wheel(package: str, version: str, folder: Path) -> Path:
 def _links(finder: PackageFinder, package: str, version: str) -> list[Link]:
     try:
         return [match.link for match in finder.find_matches(f"{package}=={version}")]
-    except httpx2.HTTPError as error:
+    except _FAILURES as error:
         raise RxnError(f"Your package index did not answer: {error}") from None
 
 
@@ -63,7 +66,7 @@ def _save(finder: PackageFinder, link: Link, folder: Path) -> Path:
 
         try:
             return finder.download(link, folder, hashes={}, download_reporter=show)
-        except (UnpackError, httpx2.HTTPError) as error:
+        except _FAILURES as error:
             raise RxnError(
                 f"Could not download {link.filename}: {error}. Try again, or pass --source with a folder that holds it"
             ) from None
@@ -81,13 +84,13 @@ def _finder() -> PackageFinder:
         follow_redirects=True,
     )
     session.auth = MultiDomainBasicAuth(index_urls=indexes)
-    return PackageFinder(session, index_urls=indexes, trusted_hosts=trusted, ignore_compatibility=True)
+    return PackageFinder(cast(Fetcher, session), index_urls=indexes, trusted_hosts=trusted, ignore_compatibility=True)
 
 
 def _pip_option(name: str) -> str | None:
     """One of pip's settings, from where its manual says they are. pip itself may not be installed."""
     user = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-    folders = ["/etc/xdg/pip", "/etc", Path.home() / ".pip", user / "pip", sys.prefix]
+    folders: list[str | Path] = ["/etc/xdg/pip", "/etc", Path.home() / ".pip", user / "pip", sys.prefix]
     config = configparser.RawConfigParser()
     config.read([*(Path(folder, "pip.conf") for folder in folders), os.environ.get("PIP_CONFIG_FILE", "")])
     return (

@@ -97,6 +97,7 @@ def _yield(product: Any, outcome: Any) -> tuple[str | None, str | None]:
     best = min(measured, key=lambda m: (_enum(m, "type") == "AREA", "CALCULATED" in m.details))
     analysis = outcome.analyses.get(best.analysis_key)
     method = _enum(analysis, "type") if analysis else ""
+    basis: str | None
     if analysis and (analysis.is_of_isolated_species or method == "WEIGHT"):
         basis = "isolated"
     else:
