@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from rxnpkg.chem.chemistry import Chemistry
+from rxnpkg.chem.molecules import structure
 from rxnpkg.data.labels import OTHER
 from rxnpkg.data.schema import ROLES
 from rxnpkg.errors import RxnError
@@ -23,8 +25,13 @@ _SHAPES = ((4, 6), (8, 12))
 _CANDIDATES_PER_WELL = 8
 # What a chemist varies as one. A ligand stays with its metal, which may bring its own.
 _PARTS = (("metal", "ligand"), ("activator", "additive"), ("base",), ("solvent",))
+# A rare additive is more often a quirk of one record than worth a well, so it earns none by being different.
+_VARIED = (("metal", "ligand"), ("activator",), ("base",), ("solvent",))
+_LIKELY = 0.05
 _BEST_OF_EACH_PART = 6
-_DIVERSITY = 1.0  # the cost of a well's likeness to those already chosen, where merit runs from 0 to 1
+_DIVERSITY = 1.5  # a catalyst 8 times as likely as another gets 8 ** (1 / 1.5) = 4 times its wells
+_YIELD_POINTS = 5  # of predicted yield, that multiply a candidate's votes by e
+_PRECEDENT_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -65,8 +72,7 @@ def plate(lineup: Lineup, reaction: str, ask: Ask) -> Plan[Plate]:
         candidates, in_domain = found["conditions"], found["in_domain"]
     if models["yield"]:
         candidates = yield from only(Job(models["yield"], screen, row, wide, [candidates]))
-    # Nobody can weigh out `other`.
-    candidates = [c for c in candidates if not any(OTHER in (c.get(role) or ()) for role in ROLES)]
+    candidates = [c for c in candidates if _is_sound(c, lineup.chemistry)]
     if not candidates:
         raise RxnError(answers.NOTHING_ALLOWED if ask.constrained else "The models have no conditions to offer")
 
@@ -106,37 +112,41 @@ def screen(bundle: "YieldBundle", job: Job) -> list[list[Conditions]]:
 
 
 def choose(candidates: list[Conditions], count: int) -> list[Conditions]:
-    """Maximal marginal relevance: each next well has the most merit, less its likeness to the others."""
-    varied = [keys for part in _PARTS if len(set(keys := [_reagents(c, part) for c in candidates])) > 1]
-    codes = np.array([[keys.index(key) for key in keys] for keys in varied]).reshape(-1, len(candidates))
-    merit = _merit(candidates)
-    shared, nearest = np.zeros((2, len(candidates)))
+    """Shares wells out as seats are shared by votes: each use of a part lowers its claim to the next well."""
+    codes = []
+    for part in _VARIED:
+        numbers: dict[tuple[Any, ...], int] = {}
+        codes.append([numbers.setdefault(_reagents(c, part), len(numbers)) for c in candidates])
+    parts, merit = np.array(codes), _merit(candidates)
+    uses = np.zeros(parts.shape)
     chosen: list[int] = []
     for _ in range(min(count, len(candidates))):
-        # The mean keeps one reagent from filling the plate, and the maximum keeps out near twins.
-        score = merit - _DIVERSITY * (shared / max(len(chosen), 1) + nearest) / 2
+        score = merit - _DIVERSITY * np.log1p(uses).sum(axis=0)
         score[chosen] = -np.inf
         chosen.append(best := int(score.argmax()))
-        likeness = (codes == codes[:, [best]]).sum(axis=0) / max(len(codes), 1)
-        shared, nearest = shared + likeness, np.maximum(nearest, likeness)
+        uses += parts == parts[:, [best]]
     return [candidates[position] for position in chosen]
 
 
 def _merit(candidates: list[Conditions]) -> np.ndarray:
-    """From 0 to 1. Measured successes and failures count for three times what precedent does."""
+    """The logarithm of each candidate's votes. Measured yields, where there are any, outweigh precedent."""
     chances = np.array([c.get("probability") or 0 for c in candidates])
     # Probabilities are rounded, and their order still tells the unlikely ones apart.
-    merit = _stretched(np.log(chances + 0.002 / np.arange(1, len(chances) + 1)))
-    if informed := [position for position, c in enumerate(candidates) if _knows_failures(c)]:
-        hopes = [(c["yield"]["value"] + c["yield"]["high"]) / 2 for c in map(candidates.__getitem__, informed)]
-        expected = np.full(len(candidates), 0.5)
-        expected[informed] = _stretched(np.array(hopes))
-        merit = (merit + 3 * expected) / 4 if chances.any() else expected
-    return merit
+    merit = np.log(chances + 0.002 / np.arange(1, len(chances) + 1)) if chances.any() else chances
+    yields = np.array([c["yield"]["value"] if _knows_failures(c) else np.nan for c in candidates])
+    if np.isnan(yields).all():
+        return merit
+    return _PRECEDENT_WEIGHT * merit + np.nan_to_num(yields, nan=float(np.nanmean(yields))) / _YIELD_POINTS
 
 
-def _stretched(values: np.ndarray) -> np.ndarray:
-    return (values - values.min()) / (np.ptp(values) or 1)
+def _is_sound(conditions: Conditions, chemistry: Chemistry) -> bool:
+    """Nobody can weigh out `other`, and an unlikely reagent without a name is mostly a slip in one record."""
+    names = [name for role in ROLES for name in conditions.get(role) or ()]
+    if OTHER in names:
+        return False
+    if _knows_failures(conditions) or (conditions.get("probability") or 0) >= _LIKELY:
+        return True
+    return not any(name not in chemistry.reagents.entries and structure(name) for name in names)
 
 
 def _knows_failures(conditions: Conditions) -> bool:

@@ -81,5 +81,5 @@ def _items(reactions: Any) -> list[Any]:
         return reactions.to_dicts()
     if hasattr(reactions, "to_pylist"):
         return reactions.to_pylist()
-    cells = reactions.astype(object).where(reactions.notna(), None)
-    return cells.map(lambda cell: cell.tolist() if hasattr(cell, "tolist") else cell).to_dict("records")
+    cells = reactions.map(lambda cell: cell.tolist() if hasattr(cell, "tolist") else cell)
+    return cells.astype(object).where(cells.notna(), None).to_dict("records")

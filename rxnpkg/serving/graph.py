@@ -44,8 +44,8 @@ class Arguments(Settings):
     """The most replicas of each deployment."""
     poll_s: PositiveFloat = 2
     """How often to look for promotions and rollbacks."""
-    autoscaling: dict[str, Any] = Field(default_factory=dict)
-    """Changes to every deployment's `autoscaling_config`."""
+    autoscaling: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Changes to the `autoscaling_config` of the deployments named."""
 
 
 class ModelStage(Stage):
@@ -125,10 +125,12 @@ class Gateway(Service):
 def options(arguments: Arguments) -> dict[str, dict[str, Any]]:
     """Each deployment's options. CPU shares are small, so that two cores hold the graph with room to grow."""
 
-    def scaled(target: float, **more: Any) -> dict[str, Any]:
+    def scaled(name: str, target: float, **more: Any) -> dict[str, Any]:
         scaling = {"min_replicas": 1, "max_replicas": arguments.replicas, "target_ongoing_requests": target}
+        scaling |= {"upscale_delay_s": 10, "downscale_delay_s": 120, **arguments.autoscaling.get(name, {})}
         return more | {
-            "autoscaling_config": scaling | {"upscale_delay_s": 10, "downscale_delay_s": 120} | arguments.autoscaling,
+            "name": name,
+            "autoscaling_config": scaling,
             "ray_actor_options": {"num_cpus": 0.25},
             "logging_config": {"enable_access_log": False},
             "max_constructor_retry_count": 3,
@@ -136,10 +138,10 @@ def options(arguments: Arguments) -> dict[str, dict[str, Any]]:
             "graceful_shutdown_timeout_s": _PATIENCE_S,
         }
 
-    # A stage's requests are whole batches, so one at a time keeps it busy.
-    stage = scaled(1, max_ongoing_requests=8)
     overload = {"max_queued_requests": 128, "backpressure_config": {"retry_after_s": RETRY_AFTER_S}}
-    return {"Gateway": scaled(48, max_ongoing_requests=128, **overload), "Conditions": stage, "Yields": stage}
+    # A stage's requests are whole batches, so one at a time keeps it busy.
+    stages = {name: scaled(name, 1, max_ongoing_requests=8) for name in ("Conditions", "Yields")}
+    return {"Gateway": scaled("Gateway", 48, max_ongoing_requests=128, **overload), **stages}
 
 
 def build(args: dict[str, Any]) -> Any:
@@ -148,7 +150,7 @@ def build(args: dict[str, Any]) -> Any:
     key = access.key_fingerprint(arguments.public)
     sources, each = Sources.of(arguments.models, Registry()), options(arguments)
     stages = [
-        serve.deployment(ModelStage, name=name, **each[name]).bind(task, sources)
+        serve.deployment(ModelStage, **each[name]).bind(task, sources)
         for name, task in (("Conditions", "conditions"), ("Yields", "yield"))
     ]
-    return serve.deployment(Gateway, name="Gateway", **each["Gateway"]).bind(sources, key, arguments.poll_s, *stages)
+    return serve.deployment(Gateway, **each["Gateway"]).bind(sources, key, arguments.poll_s, *stages)

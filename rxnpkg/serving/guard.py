@@ -64,7 +64,7 @@ class Guard:
             if not status:
                 await problem(500, "The service failed on this request")(scope, receive, marked)
         if path.startswith("/v1/"):
-            route = getattr(scope.get("route"), "path", "refused")
+            route = path if "route" in scope else "other"  # any other path is the caller's own text
             self._metrics.request(route, status, time.perf_counter() - started)
 
     def _refusal(self, scope: Scope, path: str) -> JSONResponse | None:

@@ -27,6 +27,8 @@ export function table(selector, headers, rows) {
 
 /** K2CO3 with its subscripts. The digits of 1,4-dioxane, T3P and XPhos Pd G3 count nothing. */
 export function formula(name) {
+  // A reagent without a name goes by its SMILES, whose digits close rings.
+  if (/[A-Za-z\]]1(?!\d)/.test(name) || name.length > 32) return h("span.raw", { title: name }, name);
   return h("span", name.split(/(?<=[A-Za-z)\]])(?<!\b[GLT])(\d+)/).map((part, i) => (i % 2 ? h("sub", part) : part)));
 }
 

@@ -1,0 +1,110 @@
+import csv
+import json
+import subprocess
+import sys
+
+import openpyxl
+import polars as pl
+import pytest
+
+from rxnpkg import RxnError, storage
+from rxnpkg.cluster import scoring
+from rxnpkg.data.readers import table
+from rxnpkg.inference import export
+from rxnpkg.verbs import VERBS
+from tests import generated
+
+FORMULA = "=1+1"
+
+
+@pytest.fixture
+def predict(condition_model, yield_model):
+    return lambda **settings: VERBS["predict"](model=f"{condition_model},{yield_model}", **settings)
+
+
+@pytest.fixture
+def reactions(tmp_path):
+    path = tmp_path / "reactions.csv"
+    cells = {
+        "id": ["007", "b", "c", "d"],
+        "reaction": [generated.SUZUKI, "C1CC>>CC", None, generated.SUZUKI],
+        "error": ["mine", None, None, None],
+        FORMULA: [FORMULA, "@SUM(A1)", "-78", "{=1}"],
+    }
+    pl.DataFrame(cells).write_csv(path)
+    return path
+
+
+def test_jsonl_holds_the_whole_answers(predict, reactions, tmp_path):
+    written = predict(input=reactions, out=tmp_path / "out.jsonl")
+    assert (written.rows, written.failed) == (4, 2)
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert list(map(json.loads, lines)) == predict(input=reactions)
+
+
+def test_flat_answers_stand_beside_the_users_columns(predict, reactions, tmp_path):
+    predict(input=reactions, out=tmp_path / "out.parquet")
+    flat, own = pl.read_parquet(tmp_path / "out.parquet"), pl.read_csv(reactions, infer_schema=False)
+    assert flat[:, :4].equals(own)
+    assert flat["error_answer"].is_null().to_list() == [True, False, False, True]
+    assert flat["top1_base"].to_list() == ["K2CO3", None, None, "K2CO3"]
+    assert flat["top1_yield"][0] == predict(input=generated.SUZUKI)[0]["conditions"][0]["yield"]["value"]
+
+
+def test_spreadsheets_run_no_cell(predict, reactions, tmp_path):
+    predict(input=reactions, out=tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row[3] for row in csv.reader(file)] == ["'=1+1", "'=1+1", "'@SUM(A1)", "-78", "{=1}"]
+    predict(input=reactions, out=tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet["D"]] == [FORMULA, FORMULA, "@SUM(A1)", -78, "{=1}"]
+    assert sheet["A2"].value == "007"
+    assert all(cell.data_type != "f" for row in sheet for cell in row)
+
+
+def test_an_output_is_never_replaced_unasked_or_half_written(predict, reactions, tmp_path, monkeypatch):
+    (out := tmp_path / "out.csv").write_text("precious")
+    with pytest.raises(RxnError, match="--overwrite"):
+        predict(input=reactions, out=out)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(export, "tabulate", lambda *_: 1 / 0)
+        predict(input=reactions, out=out, overwrite=True)
+    assert out.read_text() == "precious"
+    assert predict(input=reactions, out=out, overwrite=True).rows == 4
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "reactions.csv"]
+
+
+def test_stock_from_a_file(predict, tmp_path):
+    (stock := tmp_path / "stock.txt").write_text("Pd(PPh3)4\r\npotassium phosphate\r\n\r\n1,4-dioxane\r\n")
+    (answer,) = predict(input=generated.SUZUKI, stock=stock)
+    assert [each["base"] for each in answer["conditions"]] == [["K3PO4"]]
+
+
+def test_a_few_reactions_import_no_ray(yield_model):
+    script = "import sys; from rxnpkg.cli.main import main; sys.exit(main(sys.argv[1:]) or 'ray' in sys.modules)"
+    command = [sys.executable, "-c", script, "predict", yield_model, generated.SUZUKI]
+    assert json.loads(subprocess.check_output(command))["family"] == "suzuki"
+
+
+def test_ray_gives_the_same_rows_and_goes_on_where_it_stopped(cluster, yield_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "BATCH_ROWS", 20)
+    rows = generated.suzuki(65)
+    rows.write_csv(source := tmp_path / "library.csv")
+    scored, score = [], scoring._score
+    monkeypatch.setattr(scoring, "_score", lambda places, *rest: (scored.append(len(places)), score(places, *rest)))
+
+    def predict(name, **settings):
+        VERBS["predict"](model=yield_model, input=source, out=tmp_path / name, **settings)
+        return pl.read_parquet(tmp_path / name)
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(export, "write", lambda tables, *_: (next(tables), 1 / 0))
+        predict("ray.parquet", workers=2)
+    rows[30, "reaction"] = "C1CC"
+    rows.write_csv(source)
+    result = predict("ray.parquet", workers=2)
+
+    assert scored == [4, 1]  # only the part that changed is scored again
+    assert result["id"].equals(rows["id"])
+    assert result.equals(predict("here.parquet"))
+    assert not list(storage.home().glob("runs/predict-*"))
