@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
+import transformers
 
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.errors import RxnError
 from rxnpkg.evaluation.yields import r_squared
 from rxnpkg.models import catalog
 from rxnpkg.models.base import Context
+from rxnpkg.models.yields.factors import substrate_factors
 from rxnpkg.models.yields.inputs import Inputs
+from rxnpkg.models.yields.kernel import Kernel
 from rxnpkg.models.yields.novelty import Level, rehearsals
 from rxnpkg.models.yields.text import reaction_texts
 from rxnpkg.models.yields.trials import Trials
@@ -126,7 +131,7 @@ def test_novelty_is_the_newest_thing_about_a_trial():
 def test_rehearsals_show_every_level_of_substrate_novelty():
     trials = Trials.stated(screen.rows())
     made = list(rehearsals(trials, Inputs.of(trials), 8, seed=0))
-    assert set(np.concatenate([level for _, level in made])) == set(Level) - {Level.NEW_REAGENT}
+    assert set(np.concatenate([novelty.level for _, novelty in made])) == set(Level) - {Level.NEW_REAGENT}
     assert np.any([held for held, _ in made], axis=0).all()
 
 
@@ -135,3 +140,40 @@ def test_per_condition_models_have_no_answer_for_another_condition():
     asked = [{"reaction": "CC(=O)O.CN", "activator": name, "solvent": "DMF"} for name in ("HATU", "T3P")]
     hatu = screen.rows().filter(pl.col("activator").list.contains("HATU"))["yield_percent"].mean()
     assert model.predict(screen.curated(asked)) == pytest.approx([hatu, np.nan], nan_ok=True)
+
+
+def test_the_kernels_gradient_is_that_of_its_likelihood():
+    rows = screen.rows()[::5]
+    trials, targets = Trials.stated(rows), (rows["yield_percent"].to_numpy() - 50) / 20
+    factors = [factor[trials.reaction] for factor in substrate_factors(trials.reactions)]
+    kernel = Kernel.initial(factors, np.random.default_rng(0))
+    slopes = kernel.gradient(factors, targets)[1]
+    for name in ("mix", "scale", "noise", "rate"):
+        step = np.random.default_rng(1).normal(0, 0.01, getattr(kernel, name).shape)
+        ends = [replace(kernel, **{name: getattr(kernel, name) + sign * step}) for sign in (1, -1)]
+        rise = ends[0].gradient(factors, targets)[0] - ends[1].gradient(factors, targets)[0]
+        assert rise / 2 == pytest.approx((getattr(slopes, name) * step).sum(), rel=0.02, abs=1e-4)
+
+
+def test_a_published_transformer_is_fine_tuned_and_learns_new_tokens(tmp_path):
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ">>", *"CcNnOF()=.1"]
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    published = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=len(vocabulary), **sizes))
+    published.save_pretrained(tmp_path / "theirs")
+    (tmp_path / "theirs" / "vocab.txt").write_text("\n".join(vocabulary))
+
+    rows = screen.rows()[:8]
+    model = create("bert", {"epochs": 1, "learning_rate": 1e-9, "conditions": "text"})
+    model.fit(rows, None, Context(pretrained=str(tmp_path / "theirs")))
+    ours = model.network.encoder.transformer.embeddings.word_embeddings.weight.detach().numpy()
+    theirs = published.bert.embeddings.word_embeddings.weight.detach().numpy()
+    assert len(ours) > len(theirs)
+    assert ours[: len(theirs)] == pytest.approx(theirs, abs=1e-6)
+    model.save(tmp_path / "ours")
+    loaded = create("bert", model.options.model_dump())
+    loaded.load(tmp_path / "ours")
+    assert loaded.predict(rows) == pytest.approx(model.predict(rows))
+    with pytest.raises(RxnError, match="is a bert model, not t5"):
+        create("t5").fit(rows, None, Context(pretrained=str(tmp_path / "theirs")))
+    with pytest.raises(RxnError, match="is not a bundle, a model's folder"):
+        create("bert").fit(rows, None, Context(pretrained=str(tmp_path)))

@@ -24,7 +24,7 @@ from rxnpkg.settings.base import Many, Settings
 MOST_KNOWN = 500  # conditions of a family that a model can recommend
 
 _CHUNK = 4096  # trials predicted at once
-_REHEARSED = 40_000  # rows over all rehearsals, past which more would tell nothing new
+_REHEARSED = 20_000  # rows over all rehearsals, past which more would tell nothing new
 
 
 class YieldOptions(Settings):

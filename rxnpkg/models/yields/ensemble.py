@@ -17,23 +17,24 @@ from rxnpkg.models import catalog
 from rxnpkg.models.base import Context
 from rxnpkg.models.yields.base import Errors, Examples, YieldModel, YieldOptions, rehearsal_count
 from rxnpkg.models.yields.factors import condition_factors, substrate_factors
-from rxnpkg.models.yields.members import Design, Member
+from rxnpkg.models.yields.members import SUBSTRATES, Design, Member
 from rxnpkg.models.yields.novelty import Level, rehearsals
 from rxnpkg.models.yields.trials import Condition, Trials
 from rxnpkg.settings.base import Many
 
 log = logging.getLogger(__name__)
 
-_MEMBERS = {"process": "process:Process", "trees": "tabular:Trees"}
+_MEMBERS = {"process": "process:Process", "perceptrons": "perceptrons:Perceptrons", "trees": "tabular:Trees"}
 _CACHED = 2048  # conditions whose encodings are kept between requests
 _TRUST = 10  # rows' worth of belief in the starting weights
+_TOGETHER = 0.3  # the correlation assumed between errors that have one cause
 
 
 class Ensemble(YieldModel):
     """Started from another yield model, it learns that model's errors, and keeps it as its prior."""
 
     class Options(YieldOptions):
-        members: Annotated[list[Literal["process", "trees"]], Many] = Field(list(_MEMBERS), min_length=1)
+        members: Annotated[list[Literal["process", "perceptrons", "trees"]], Many] = Field(list(_MEMBERS), min_length=1)
         rehearsals: int = Field(8, ge=1, le=8)
         """The most out-of-fold fits of each member."""
         prior: str | None = None
@@ -57,61 +58,66 @@ class Ensemble(YieldModel):
         return tuple(dict.fromkeys((*super().columns, *(self._new_prior().columns if self.options.prior else ()))))
 
     def learn(self, train: Examples, validation: Examples | None, context: Context) -> None:
+        members = {name: _member(name) for name in self.options.members}
+        self._members = {name: member for name, member in members.items() if len(train) in member.rows}
+        if not self._members:
+            fit_for = next(iter(members.values())).rows
+            raise RxnError(f"This model takes {fit_for[0]} to {fit_for[-1]:,} rows, not {len(train):,}: try ensemble")
         self._take_prior(context)
         trials, start = train.trials, self._start(train.trials)
-        reagents = condition_factors(trials.conditions, self.inputs, self.chemistry)
-        design = Design(
-            substrate_factors(trials.reactions), reagents, trials.reaction, trials.condition, len(trials.conditions)
-        )
+        conditions = condition_factors(trials.conditions, self.inputs, self.chemistry)
+        design = Design(trials, substrate_factors(trials.reactions), conditions, train.measured, start)
         count = rehearsal_count(len(train), self.options.rehearsals)
-        rehearsed = list(rehearsals(trials, self.inputs, count, context.seed))
-        held_out, level = [held for held, _ in rehearsed], np.concatenate([level for _, level in rehearsed])
+        held_out, novelties = zip(*rehearsals(trials, self.inputs, count, context.seed), strict=True)
+        rows = np.concatenate([np.flatnonzero(held) for held in held_out])
+        level, _, cause = (np.concatenate(column) for column in zip(*novelties, strict=True))
+        cause = np.where(level == Level.KNOWN_PAIR, rows, cause)
 
-        self._unit = max(float(np.sqrt(np.mean((train.measured - start) ** 2))), 1.0)
-        targets = (train.measured - start) / self._unit
-        members = {name: _member(name) for name in self.options.members}
-        self._members = {name: member for name, member in members.items() if len(train) <= member.most_rows}
-        if not self._members:
-            most = max(member.most_rows for member in members.values())
-            raise RxnError(f"This model takes up to {most:,} rows, not {len(train):,}: try ensemble")
         guesses = []
         for name, member in self._members.items():
-            log.info("  ensemble: %s, on all rows and on %d parts of them", name, len(held_out))
-            guesses.append(np.concatenate(member.learn(design, targets, held_out, context)))
-
-        rows = np.concatenate([np.flatnonzero(held) for held in held_out])
-        votes = np.stack([*guesses, (self.mean - start[rows]) / self._unit], axis=1)
-        self._weights = np.stack([self._weigh(votes[level == one], targets[rows][level == one]) for one in Level])
-        predicted = start[rows] + self._unit * (votes * self._weights[level]).sum(1)
+            log.info("  %s: on all rows, and on %d parts of them", name, len(held_out))
+            guesses.append(np.concatenate(member.learn(design, list(held_out), context)))
+        votes, wanted = self._votes(guesses, start[rows]), design.residuals[rows]
+        self._weights = np.stack(
+            [self._weigh(votes[at], wanted[at], cause[at]) for at in (level == one for one in Level)]
+        )
+        predicted = start[rows] + (votes * self._weights[level]).sum(1)
         self.own_errors = [Errors(level, predicted.clip(0, 100), train.measured[rows])]
         self._encoded: dict[Condition, list[np.ndarray]] = {}
 
-    def _weigh(self, votes: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Non-negative least squares, drawn towards equal weights. The last vote is for the mean over the prior."""
+    def _votes(self, guesses: list[np.ndarray], start: np.ndarray) -> np.ndarray:
+        """[trials, members + 1] points to add. The last is a vote for the mean over the prior."""
+        return np.stack([*guesses, self.mean - start], axis=1).clip(-start[:, None], 100 - start[:, None])
+
+    def _weigh(self, votes: np.ndarray, wanted: np.ndarray, cause: np.ndarray) -> np.ndarray:
+        """Non-negative least squares, drawn towards equal weights."""
         from scipy.optimize import nnls
 
         usual = np.append(np.full(len(self._members), 1 / len(self._members)), 0)
-        if self.options.prior and not len(targets) and "process" in self._members:
-            # Of the members, only its corrections fade with distance from the new results.
-            usual = np.append([name == "process" for name in self._members], 0)
-        pull = np.sqrt(_TRUST * (np.mean((targets - votes @ usual) ** 2) + 1e-3 if len(targets) else 1))
-        return nnls(np.vstack([votes, pull * np.eye(len(usual))]), np.concatenate([targets, pull * usual]))[0]
+        if not len(wanted):
+            # Only the process's corrections fade with distance from what was measured.
+            fading = np.array([*(name == "process" for name in self._members), False], float)
+            return fading if fading.any() else usual
+        # Fifty rows of one new substrate err together, and tell far less than fifty rows of fifty.
+        rows_per_fact = 1 + _TOGETHER * (len(cause) / len(np.unique(cause)) - 1)
+        pull = np.sqrt(_TRUST * rows_per_fact * (np.mean((wanted - votes @ usual) ** 2) + 1))
+        weights = nnls(np.vstack([votes, pull * np.eye(len(usual))]), np.concatenate([wanted, pull * usual]))[0]
+        return weights / max(1, weights[:-1].sum())
 
     def infer(self, trials: Trials) -> np.ndarray:
         substrates, start = substrate_factors(trials.reactions), self._start(trials)
-        votes = [
-            member.combine(member.of_reactions(substrates), conditions, trials.reaction, trials.condition)
+        guesses = [
+            member.combine(member.encode(substrates, 0, len(trials.reactions)), conditions, trials, start)
             for member, conditions in zip(self._members.values(), self._conditions(trials.conditions), strict=True)
         ]
-        votes.append((self.mean - start) / self._unit)
-        return start + self._unit * (np.stack(votes, axis=1) * self._weights[self.seen.novelty(trials).level]).sum(1)
+        return start + (self._votes(guesses, start) * self._weights[self.seen.novelty(trials).level]).sum(1)
 
     def _conditions(self, conditions: Sequence[Condition]) -> list[np.ndarray]:
         """Each member's encodings."""
         known = self._encoded
         if new := [condition for condition in conditions if condition not in known]:
             factors = condition_factors(new, self.inputs, self.chemistry)
-            encoded = [member.of_conditions(factors, len(new)) for member in self._members.values()]
+            encoded = [member.encode(factors, SUBSTRATES, len(new)) for member in self._members.values()]
             known = known | {condition: [one[row] for one in encoded] for row, condition in enumerate(new)}
             self._encoded = known if len(known) <= _CACHED else {}
         return [np.stack(rows) for rows in zip(*(known[condition] for condition in conditions), strict=True)]
@@ -137,7 +143,7 @@ class Ensemble(YieldModel):
                 self.known[family] = list(dict.fromkeys([*self.known.get(family, []), *conditions]))
 
     def save_learnt(self, folder: Path) -> None:
-        learnt = {"members": list(self._members), "unit": self._unit, "weights": self._weights.tolist()}
+        learnt = {"members": list(self._members), "weights": self._weights.tolist()}
         if self.options.prior:
             learnt["prior_chemistry"] = self._prior.chemistry.additions()
             self._prior.save(folder / "prior")
@@ -147,7 +153,7 @@ class Ensemble(YieldModel):
 
     def load_learnt(self, folder: Path) -> None:
         learnt = json.loads((folder / "ensemble.json").read_bytes())
-        self._unit, self._weights, self._encoded = learnt["unit"], np.array(learnt["weights"]), {}
+        self._weights, self._encoded = np.array(learnt["weights"]), {}
         self._members = {name: _member(name) for name in learnt["members"]}
         for member in self._members.values():
             member.load(folder)

@@ -1,4 +1,4 @@
-"""A trial as independent factors: each substrate, each role, each of the user's categories, and the numbers."""
+"""A trial as independent factors: each substrate, each role, each other category, and each number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -115,8 +115,8 @@ def condition_factors(conditions: Sequence[Condition], inputs: Inputs, chemistry
             sets.append(np.unique([bit for smiles in molecules for bit in morgan_bits(smiles)]))
             sets.append(np.unique([SIZE + key(name) % SIZE for name in names]))
         factors.append(Factor.of(level, [key(*names) for names in levels], described, sets))
-    if inputs.numbers:
-        scaled, level = np.unique(inputs.scaled(conditions), axis=0, return_inverse=True)
-        identity = [key(row.tobytes().hex()) for row in scaled]
-        factors.append(Factor.of(level, identity, scaled, [np.empty(0)] * (VIEWS * len(scaled))))
+    for numbers in inputs.scaled(conditions).T:
+        values, level = np.unique(numbers, return_inverse=True)
+        identity = [key(str(value)) for value in values]
+        factors.append(Factor.of(level, identity, values[:, None], [np.empty(0)] * (VIEWS * len(values))))
     return factors

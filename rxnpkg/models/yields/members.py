@@ -1,7 +1,9 @@
 """What the ensemble asks of its members."""
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,43 +11,51 @@ import numpy as np
 
 from rxnpkg.models.base import Context
 from rxnpkg.models.yields.factors import Factor
+from rxnpkg.models.yields.trials import Trials
+
+SUBSTRATES = 2  # factors, which come before those of the conditions
 
 
 @dataclass(frozen=True)
 class Design:
-    """Training trials as factors."""
+    """What a member learns from."""
 
+    trials: Trials
     substrates: list[Factor]  # of the distinct reactions
-    reagents: list[Factor]  # of the distinct conditions
-    reaction: np.ndarray  # [trials]
-    condition: np.ndarray  # [trials]
-    conditions: int
+    conditions: list[Factor]  # of the distinct conditions
+    measured: np.ndarray  # [trials] percent
+    start: np.ndarray  # [trials] the mean, or an earlier model's prediction
+
+    @cached_property
+    def by_trial(self) -> list[Factor]:
+        """All the factors, with a level for each trial."""
+        of_reactions = [factor[self.trials.reaction] for factor in self.substrates]
+        return of_reactions + [factor[self.trials.condition] for factor in self.conditions]
+
+    @property
+    def residuals(self) -> np.ndarray:
+        return self.measured - self.start
 
 
 class Member(ABC):
-    """It encodes reactions and conditions apart, so that each is done once however often it recurs."""
+    """It predicts the points to add to `start`.
 
-    most_rows: ClassVar[float] = np.inf
+    Reactions and conditions are encoded apart, so that each is done once however often it recurs.
+    """
 
-    @abstractmethod
-    def learn(
-        self, design: Design, targets: np.ndarray, held_out: list[np.ndarray], context: Context
-    ) -> list[np.ndarray]:
-        """Learns all the targets, and predicts each `held_out` mask's from the rest alone."""
+    rows: ClassVar[range] = range(sys.maxsize)  # how many it is fit for
 
     @abstractmethod
-    def of_reactions(self, factors: list[Factor]) -> np.ndarray:
-        """[reactions, ...]"""
+    def learn(self, design: Design, held_out: list[np.ndarray], context: Context) -> list[np.ndarray]:
+        """Learns from all trials, and predicts those of each `held_out` mask from the rest."""
 
     @abstractmethod
-    def of_conditions(self, factors: list[Factor], count: int) -> np.ndarray:
-        """[count, ...]"""
+    def encode(self, factors: list[Factor], first: int, count: int) -> np.ndarray:
+        """[count, ...] for reactions or conditions, whose factors are numbered from `first`."""
 
     @abstractmethod
-    def combine(
-        self, reactions: np.ndarray, conditions: np.ndarray, reaction: np.ndarray, condition: np.ndarray
-    ) -> np.ndarray:
-        """[trials], from the encodings and each trial's places in them."""
+    def combine(self, reactions: np.ndarray, conditions: np.ndarray, trials: Trials, start: np.ndarray) -> np.ndarray:
+        """[trials], from the encodings of their reactions and conditions."""
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...

@@ -35,6 +35,7 @@ class NeuralRegressor(YieldModel, NeuralModel):
 
     network: Regressor
     takes_pretrained = True
+    streams = True
 
     def encoder(self) -> torch.nn.Module:
         raise NotImplementedError
@@ -75,6 +76,9 @@ class NeuralRegressor(YieldModel, NeuralModel):
         table = pa.concat_tables([self._table(train, rng, vary=copy > 0) for copy in copies])
         held_out = None if validation is None else self._table(validation, rng, vary=False)
         self.train(getattr(self.options, "encoder", None) or self.options.architecture, table, held_out, context)
+
+    def lessons(self, rows: pl.DataFrame) -> pa.Table:
+        return self._table(self.examples(rows), np.random.default_rng(0), vary=False)
 
     def rehearse(self, rows: pl.DataFrame, context: Context) -> list[Errors]:
         """Training again is too dear, so a network's intervals rest on its validation and test rows."""

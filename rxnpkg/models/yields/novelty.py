@@ -83,8 +83,8 @@ class Seen:
         return (Level.KNOWN_PAIR if pair in self.keys else Level.NEW_PAIR), pair
 
 
-def rehearsals(trials: Trials, inputs: Inputs, count: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Which trials to hold out, and their levels, so that one fit shows the errors at every level.
+def rehearsals(trials: Trials, inputs: Inputs, count: int, seed: int) -> Iterator[tuple[np.ndarray, Novelty]]:
+    """Which trials to hold out, and how new they are, so that one fit shows the errors at every level.
 
     Each holds out some rows, some pairs, some substrates of each place and some reagents of one role.
     Nothing is held out twice for the same reason.
@@ -109,4 +109,4 @@ def rehearsals(trials: Trials, inputs: Inputs, count: int, seed: int) -> Iterato
             if (held | (reason == turn)).mean() <= 0.6:
                 held |= reason == turn
         if held.any():
-            yield held, Seen.of(trials[~held], inputs).novelty(trials[held]).level
+            yield held, Seen.of(trials[~held], inputs).novelty(trials[held])
