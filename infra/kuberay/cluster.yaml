@@ -1,8 +1,8 @@
-# A standing cluster to submit jobs to. The secret `rxnpkg` holds RXN_HOME and the S3 credentials.
+# A standing cluster to submit jobs to. The secret `rxnpkg-settings` holds RXN_HOME and the S3 credentials.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
-  name: rxnpkg
+  name: rxnpkg-jobs
 spec:
   rayVersion: "2.61.0"
   authOptions: {mode: token}
@@ -16,7 +16,7 @@ spec:
         containers:
           - name: head
             image: rxnpkg:cpu
-            envFrom: [{secretRef: {name: rxnpkg}}]
+            envFrom: [{secretRef: {name: rxnpkg-settings}}]
             resources:
               limits: {cpu: "4", memory: 16Gi}
   workerGroupSpecs:
@@ -29,7 +29,7 @@ spec:
           containers:
             - name: worker
               image: rxnpkg:cpu
-              envFrom: [{secretRef: {name: rxnpkg}}]
+              envFrom: [{secretRef: {name: rxnpkg-settings}}]
               resources:
                 limits: {cpu: "8", memory: 24Gi}
     # Leave this group out if there are no GPUs to be had: training would wait for one.
@@ -42,6 +42,6 @@ spec:
           containers:
             - name: worker
               image: rxnpkg:gpu
-              envFrom: [{secretRef: {name: rxnpkg}}]
+              envFrom: [{secretRef: {name: rxnpkg-settings}}]
               resources:
                 limits: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1"}

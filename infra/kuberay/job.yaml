@@ -23,7 +23,7 @@ spec:
           containers:
             - name: head
               image: rxnpkg:cpu
-              envFrom: [{secretRef: {name: rxnpkg}}]
+              envFrom: [{secretRef: {name: rxnpkg-settings}}]
               resources:
                 limits: {cpu: "4", memory: 16Gi}
     workerGroupSpecs:
@@ -36,6 +36,6 @@ spec:
             containers:
               - name: worker
                 image: rxnpkg:cpu
-                envFrom: [{secretRef: {name: rxnpkg}}]
+                envFrom: [{secretRef: {name: rxnpkg-settings}}]
                 resources:
                   limits: {cpu: "8", memory: 24Gi}

@@ -1,4 +1,4 @@
-# The promoted models behind an autoscaled endpoint. The secret `rxnpkg` must also hold RXN_API_KEY.
+# The promoted models behind an autoscaled endpoint. The secret `rxnpkg-settings` must also hold RXN_API_KEY.
 apiVersion: ray.io/v1
 kind: RayService
 metadata:
@@ -35,7 +35,7 @@ spec:
           containers:
             - name: head
               image: rxnpkg:cpu
-              envFrom: [{secretRef: {name: rxnpkg}}]
+              envFrom: [{secretRef: {name: rxnpkg-settings}}]
               resources:
                 limits: {cpu: "4", memory: 16Gi}
     workerGroupSpecs:
@@ -48,6 +48,6 @@ spec:
             containers:
               - name: worker
                 image: rxnpkg:cpu
-                envFrom: [{secretRef: {name: rxnpkg}}]
+                envFrom: [{secretRef: {name: rxnpkg-settings}}]
                 resources:
                   limits: {cpu: "8", memory: 24Gi}

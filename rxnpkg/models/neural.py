@@ -25,7 +25,8 @@ WEIGHTS = "network.safetensors"
 
 class Training(Settings):
     epochs: PositiveInt = 30
-    batch_size: PositiveInt = 64
+    batch_size: PositiveInt | None = 64
+    """Unset, it is what gives an epoch 64 steps, within 16 and 256."""
     learning_rate: PositiveFloat = 1e-3
     weight_decay: float = Field(0.01, ge=0)
     patience: PositiveInt | None = 10
@@ -83,6 +84,7 @@ class NeuralModel(Model):
         score: "Callable[[np.ndarray], float] | None" = None,
     ) -> None:
         schedule: dict[str, Any] = self.options.model_dump(include=set(Training.model_fields))
+        schedule["batch_size"] = schedule["batch_size"] or min(max(len(train) // 64, 16), 256)
         shards = [partial(self._shard, read) for read in context.overflow]
         job = Job(name, self.network, train, validation, seed=context.seed, score=score, shards=shards, **schedule)
         outcome = context.trainer(job)

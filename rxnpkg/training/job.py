@@ -18,6 +18,10 @@ class Network(nn.Module):
         """[rows]"""
         raise NotImplementedError
 
+    def to_score(self, batch: Batch) -> Tensor:
+        """What a job's `score` is given for the validation rows."""
+        return self(batch)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -31,7 +35,7 @@ class Job:
     weight_decay: float = 0.01
     patience: int | None = None  # epochs without a better validation score before stopping
     seed: int = 0
-    # From the predictions for all validation rows, higher being better. By default, minus their loss.
+    # From `to_score` of all validation rows, higher being better. By default, minus their loss.
     score: Callable[[np.ndarray], float] | None = None
     # More training rows than memory holds. Each of these loads one table like `train`.
     shards: Sequence[Callable[[], pa.Table]] = ()

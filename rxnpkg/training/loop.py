@@ -124,7 +124,7 @@ def _validate(network: Network, table: pa.Table, score: Callable[[np.ndarray], f
     """Each worker predicts its own stretch of the rows, so none is dropped or doubled."""
     rank, workers = _place()
     start, stop = len(table) * rank // workers, len(table) * (rank + 1) // workers
-    method = None if score else network.loss
+    method = network.to_score if score else network.loss
     mine = batching.predict(network, table[start:stop], method=method) if stop > start else None
     outputs = np.concatenate([part for part in _gather(mine) if part is not None])
     return {"score": float(score(outputs) if score else -outputs.mean()), "rows_scored": len(outputs)}

@@ -26,12 +26,17 @@ from rxnpkg.training.batching import matrix_column
 if TYPE_CHECKING:
     from optuna import Trial
 
+# The precedents do the remembering, so a classifier that learns only general rules serves as well as a large one.
+_LIGHT_MLP = {"width": 128, "epochs": 8, "dropout": 0.3, "learning_rate": 6e-3}
+_SHARPNESS = 12
+_AS_GOOD_AS_THE_CLASSIFIER = 0.4  # a precedent's similarity, before any learning
+
 
 class Ensemble(NeuralModel, ConditionModel):
     class Options(Training):
-        epochs: PositiveInt = 10
-        batch_size: PositiveInt = 128
-        learning_rate: PositiveFloat = 5e-3
+        epochs: PositiveInt = 8
+        batch_size: PositiveInt | None = None
+        learning_rate: PositiveFloat = 6e-3
         width: PositiveInt = 48
         precedents: PositiveInt = 32
         classifier: str = "mlp"
@@ -62,9 +67,11 @@ class Ensemble(NeuralModel, ConditionModel):
         }
 
     def _classifier(self) -> NeuralClassifier:
-        model = catalog.create("conditions", self.options.classifier, self.options.classifier_options, self.chemistry)
+        name = self.options.classifier
+        options = (_LIGHT_MLP if name == "mlp" else {}) | self.options.classifier_options
+        model = catalog.create("conditions", name, options, self.chemistry)
         if not isinstance(model, NeuralClassifier):
-            raise RxnError(f"An ensemble's classifier is mlp or a graph network, not {self.options.classifier}")
+            raise RxnError(f"An ensemble's classifier is mlp or a graph network, not {name}")
         return model
 
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
@@ -115,6 +122,8 @@ class Ensemble(NeuralModel, ConditionModel):
             precedents, nearness = largest(similarities, self.options.precedents)
             pairs = self._pairs.describe(chunk, precedents).reshape(len(chunk), -1)
             columns = {"precedents": precedents, "allowed": (nearness >= 0).astype(np.uint8), "pairs": pairs}
+            # With few rows to learn from, the attention stays near this start: the plain neighbour vote.
+            columns["nearness"] = _SHARPNESS * (nearness.clip(min=0) - _AS_GOOD_AS_THE_CLASSIFIER)
             parts.append(pa.table({name: matrix_column(values) for name, values in columns.items()}))
             start += len(chunk)
         return pa.concat_tables(parts).append_column("logits", matrix_column(logits))

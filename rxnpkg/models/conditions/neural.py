@@ -103,12 +103,12 @@ class GraphClassifier(NeuralClassifier):
 class FingerprintClassifier(NeuralClassifier):
     class Options(Training):
         epochs: PositiveInt = 12
-        batch_size: PositiveInt = 128
-        learning_rate: PositiveFloat = 3e-3
+        batch_size: PositiveInt | None = None
+        learning_rate: PositiveFloat = 4e-3
         width: PositiveInt = 256
         buckets: PositiveInt = 8191
         """How many vectors the fingerprint's bits share."""
-        dropout: float = Field(0.3, ge=0, lt=1)
+        dropout: float = Field(0.2, ge=0, lt=1)
 
     features = ("fingerprints",)
     columns = ("bits",)

@@ -37,6 +37,7 @@ class PrecedentAttention(Network):
         self.likeness = nn.Linear(width, 1)
         self.classifier_weight = nn.Linear(width, heads)
         self.bin_correction = nn.Sequential(nn.Linear(3 + self.roles, 16), nn.SiLU(), nn.Linear(16, 1))
+        nn.init.zeros_(self.bin_correction.get_parameter("2.weight"))
         self.set_evidence = nn.Parameter(torch.tensor([1.0, 0.5, 0.0]))
 
     def forward(self, batch: Batch) -> Tensor:
@@ -77,7 +78,7 @@ class PrecedentAttention(Network):
         pairs = self.pair(torch.cat(described, dim=2))
 
         # A precedent is judged beside the best of all, and beside the best of those that ran the same set.
-        likeness = self.likeness(pairs)[..., 0].masked_fill(~batch["allowed"].bool(), -1e4)
+        likeness = (self.likeness(pairs)[..., 0] + batch["nearness"]).masked_fill(~batch["allowed"].bool(), -1e4)
         overall = likeness.softmax(dim=1)[:, None] @ pairs
         alike = (likeness[:, None] + (same_set + torch.eye(k, device=sets.device)).clamp(_TINY, 1).log()).softmax(
             dim=2

@@ -43,3 +43,7 @@ class Regressor(Network):
 
     def loss(self, batch: Batch) -> Tensor:
         return (((self(batch) - batch["measured"]) / self.spread).square() * batch["measured_mask"]).sum(1)
+
+    def to_score(self, batch: Batch) -> Tensor:
+        """[rows] sums of squared errors"""
+        return self.loss(batch) * self.spread**2

@@ -74,8 +74,13 @@ class NeuralRegressor(YieldModel, NeuralModel):
         rng = np.random.default_rng(context.seed)
         copies = range(1 + getattr(self.options, "augment", 0))
         table = pa.concat_tables([self._table(train, rng, vary=copy > 0) for copy in copies])
-        held_out = None if validation is None else self._table(validation, rng, vary=False)
-        self.train(getattr(self.options, "encoder", None) or self.options.architecture, table, held_out, context)
+        name = getattr(self.options, "encoder", None) or self.options.architecture
+        if validation is None:
+            self.train(name, table, None, context)
+        else:
+            total = max(validation.measured.var(), 1.0) * len(validation)
+            held_out = self._table(validation, rng, vary=False)
+            self.train(name, table, held_out, context, score=lambda errors: 1 - errors.sum() / total)
 
     def lessons(self, rows: pl.DataFrame) -> pa.Table:
         return self._table(self.examples(rows), np.random.default_rng(0), vary=False)
