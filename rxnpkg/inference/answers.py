@@ -1,23 +1,27 @@
 """The plans that turn raw rows into answers."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data.curation import curate
 from rxnpkg.data.readers.rows import from_records
 from rxnpkg.data.schema import DATASET, RAW
 from rxnpkg.errors import RowError, RxnError
 from rxnpkg.features.featurize import featurize
 from rxnpkg.inference.constraints import Ask
-from rxnpkg.inference.jobs import Job, Plan, only
+from rxnpkg.inference.jobs import Job, Plan, only, without_message
 from rxnpkg.inference.lineup import Lineup, Model
 
 if TYPE_CHECKING:
     from rxnpkg.inference.conditions import ConditionBundle
     from rxnpkg.inference.yields import YieldBundle
+
+log = logging.getLogger(__name__)
 
 Answer = dict[str, Any]
 
@@ -32,7 +36,7 @@ def answers(lineup: Lineup, raw: pl.DataFrame, ask: Ask) -> Plan[list[Answer]]:
     """One answer for each row: first its conditions, then the yields under them."""
     if raw.is_empty():
         return []
-    curated = curate(raw[list(RAW)], lineup.chemistry)
+    curated = _curated(raw[list(RAW)], lineup.chemistry)
     listed = curated["id", "reaction", "family", "error", "alternatives"].iter_rows()
     everything = [_blank(*row) for row in listed]
     valid = [answer for answer in everything if answer["error"] is None]
@@ -116,7 +120,7 @@ def activations(bundle: "ConditionBundle", job: Job) -> list[Any]:
 
 def one_row(lineup: Lineup, reaction: str) -> tuple[pl.DataFrame, list[str]]:
     """A reaction ready for a job, and the other products that its substrates could give."""
-    curated = curate(from_records([reaction]), lineup.chemistry)
+    curated = _curated(from_records([reaction]), lineup.chemistry)
     if error := curated["error"][0]:
         raise RxnError(f"This reaction cannot be answered: {error}")
     return _usable(curated), curated["alternatives"].to_list()[0] or []
@@ -124,6 +128,18 @@ def one_row(lineup: Lineup, reaction: str) -> tuple[pl.DataFrame, list[str]]:
 
 def uncovered(lineup: Lineup, family: str) -> str:
     return f"No model here covers this reaction, whose family is {family}. They cover: {', '.join(lineup.families)}."
+
+
+def _curated(raw: pl.DataFrame, chemistry: Chemistry) -> pl.DataFrame:
+    """Even a row that trips the parser fails alone, since a batch may hold other callers' rows."""
+    try:
+        return curate(raw, chemistry)
+    except Exception as error:
+        if half := len(raw) // 2:
+            return pl.concat([_curated(raw[:half], chemistry), _curated(raw[half:], chemistry)], rechunk=True)
+        log.warning("The parser failed on a row\n%s", without_message(error))
+        reason = f"the parser failed on this reaction ({type(error).__name__})"
+        return curate(raw.with_columns(error=pl.lit(reason)), chemistry)
 
 
 def _usable(curated: pl.DataFrame) -> pl.DataFrame:

@@ -53,6 +53,8 @@ def create_app(service: Service, key_fingerprint: str | None = None) -> FastAPI:
         description="Reaction conditions and yields. Limits: "
         + ", ".join(f"{n:,} {k}" for k, n in schemas.LIMITS.items()),
         redoc_url=None,
+        # FastAPI's own would record the messages of errors, which may quote a structure.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.add_middleware(Guard, key_fingerprint=key_fingerprint, metrics=service.metrics)
     app.add_exception_handler(RxnError, _refused)

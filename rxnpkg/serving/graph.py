@@ -65,7 +65,10 @@ class _RemoteStage:
     async def load(self, model: Model, keep: Sequence[Model] = ()) -> str | None:
         await self.handle.ping.remote()  # waits for a first replica
         outcomes = await self.handle.broadcast("load", model, keep).results_async(return_exceptions=True)
-        failures = [str(outcome) for outcome in outcomes if outcome]
+        # A replica that has just gone has no say. Its successor loads the model as it starts.
+        failures = [str(each) for each in outcomes if each and not isinstance(each, RayActorError)]
+        if None not in outcomes:
+            failures.append("no replica could be reached")
         return failures[0] if failures else None
 
     async def perform(self, job: Job) -> list[Any]:

@@ -69,10 +69,19 @@ def test_training_on_a_filled_plate_aims_the_next_one(tmp_path):
     """The new pair wants a solvent and a base that made no difference to the earlier ones."""
     rng = random.Random(0)
     earlier = [
-        {"reaction": f"{acid}.{amine}", "activator": activator, "base": rng.choice(BASES), "solvent": rng.choice(SOLVENTS),
-         "yield": 50 + screen.ACIDS[acid] + screen.AMINES[amine] + screen.ACTIVATORS[activator] / 2 + rng.gauss(0, 1)}
+        {
+            "reaction": f"{acid}.{amine}",
+            "activator": activator,
+            "base": rng.choice(BASES),
+            "solvent": rng.choice(SOLVENTS),
+            "yield": 50
+            + screen.ACIDS[acid]
+            + screen.AMINES[amine]
+            + screen.ACTIVATORS[activator] / 2
+            + rng.gauss(0, 1),
+        }
         for acid, amine, activator in product(screen.ACIDS, screen.AMINES, screen.ACTIVATORS)
-    ]  # fmt: skip
+    ]
     pl.DataFrame(earlier).write_csv(tmp_path / "earlier.csv")
     rxnpkg.prepare(tmp_path / "earlier.csv", out=tmp_path / "earlier")
     rxnpkg.train(tmp_path / "earlier", task="yield", model="xgboost", out=tmp_path / "first")

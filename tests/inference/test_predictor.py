@@ -7,6 +7,7 @@ import pytest
 
 import rxnpkg
 from rxnpkg import RxnError, storage
+from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.inference import answers
 from rxnpkg.inference.conditions import ConditionBundle
 from rxnpkg.inference.lineup import Lineup
@@ -57,18 +58,20 @@ def test_bad_rows_fail_alone_and_keep_their_places(predictor):
     assert predictor.predict([]) == []
 
 
-def test_a_row_that_breaks_a_model_fails_alone_and_stays_out_of_the_log(predictor, monkeypatch, caplog):
-    recommend, secret = ConditionBundle.recommend, "Ic1ccsc1.OB(O)c1ccccc1"
+@pytest.mark.parametrize(("owner", "method"), [(ConditionBundle, "recommend"), (Chemistry, "read")])
+def test_a_row_that_breaks_a_step_fails_alone_and_stays_out_of_the_log(predictor, monkeypatch, caplog, owner, method):
+    real, secret = getattr(owner, method), "Ic1ccsc1.OB(O)c1ccccc1"
 
-    def fragile(self, rows, *rest):
-        if rows["reaction"].str.contains("Ic1ccsc1").any():
-            raise ValueError(rows["reaction"].to_list())
-        return recommend(self, rows, *rest)
+    def fragile(self, given, *rest):
+        text = given if isinstance(given, str) else " ".join(given["reaction"])
+        if "Ic1ccsc1" in text:
+            raise ValueError(text)
+        return real(self, given, *rest)
 
-    monkeypatch.setattr(ConditionBundle, "recommend", fragile)
+    monkeypatch.setattr(owner, method, fragile)
     results = predictor.predict([SUZUKI, SUZUKI, secret, SUZUKI])
     assert [bool(a["error"]) for a in results] == [False, False, True, False]
-    assert "ccsc" not in caplog.text
+    assert "ValueError" in caplog.text and "ccsc" not in caplog.text
 
 
 def test_one_reaction_has_one_answer_however_it_is_written_or_batched(predictor):

@@ -24,6 +24,9 @@ REACTIONS = generated.suzuki(40, seed=1)["reaction"].to_list()
 EAGER = {"max_replicas": 2, "target_ongoing_requests": 0.2, "upscale_delay_s": 2, "downscale_delay_s": 8}
 EAGER |= {"look_back_period_s": 4, "metrics_interval_s": 1}
 
+# Its successor is an environment variable, which a cluster that is already running does not see.
+pytestmark = pytest.mark.filterwarnings("ignore:The `metrics_interval_s` field")
+
 
 @pytest.fixture(scope="module")
 def registry(tmp_path_factory, condition_model, yield_model):
@@ -136,7 +139,8 @@ def test_a_promotion_and_a_rollback_drop_no_request(url, expected, registry, con
 
 def test_a_killed_replica_costs_no_request(url, expected):
     with load(url, expected, clients=2) as labels:
-        assert (doomed := processes("rxnpkg:Yields"))
+        doomed = processes("rxnpkg:Yields")
+        assert doomed
         for process in doomed:
             process.kill()
         time.sleep(1)
