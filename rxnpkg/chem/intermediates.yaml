@@ -11,7 +11,7 @@ activators:
   - {names: [DEPBT, TDBTU], group: "On1nnc2ccccc2c1=O"}
   - {names: [FDPP], group: "Oc1c(F)c(F)c(F)c(F)c1F"}
   # O-acylisoureas
-  - names: [EDC, EDC.HCl, EDC·HCl, EDCI]
+  - names: [EDC]
     group: "OC(=NCC)NCCCN(C)C"
     trapped_by: &nucleophiles [HOAt, HOBt, 6-Cl-HOBt, Oxyma, HOOBt, NHS, pentafluorophenol, DMAP]
   - {names: [DCC], group: "OC(=NC1CCCCC1)NC1CCCCC1", trapped_by: *nucleophiles}
@@ -19,16 +19,16 @@ activators:
   # Mixed anhydrides
   - {names: [T3P], group: "OP(=O)(CCC)OP(=O)(CCC)OP(=O)(CCC)[OH]"}
   - {names: [BOP-Cl], group: "OP(=O)(N1CCOC1=O)N1CCOC1=O"}
-  - {names: [isobutyl chloroformate, IBCF], group: "OC(=O)OCC(C)C"}
+  - {names: [IBCF], group: "OC(=O)OCC(C)C"}
   - {names: [ethyl chloroformate, EEDQ], group: "OC(=O)OCC"}
-  - {names: [pivaloyl chloride, PivCl], group: "OC(=O)C(C)(C)C"}
+  - {names: [PivCl], group: "OC(=O)C(C)(C)C"}
   # Acyl halides and others
-  - {names: [SOCl2, oxalyl chloride, (COCl)2, Ghosez's reagent], group: "Cl"}
+  - {names: [SOCl2, (COCl)2, Ghosez's reagent], group: "Cl"}
   - {names: [TCFH], group: "Cl", trapped_by: [NMI]}
   - {names: [TFFH, BTFFH, cyanuric fluoride], group: "F"}
   - {names: [CDI], group: "n1ccnc1"}
   - {names: [DMTMM, CDMT], group: "Oc1nc(OC)nc(OC)n1"}
-  - {names: [CMPI, Mukaiyama's reagent], group: "Oc1cccc[n+]1C"}
+  - {names: [Mukaiyama's reagent], group: "Oc1cccc[n+]1C"}
   - {names: [DPPA], group: "N=[N+]=[N-]"}
 
 additives:

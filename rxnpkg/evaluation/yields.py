@@ -15,7 +15,7 @@ from rxnpkg.models.yields.novelty import Level
 HEADLINE = "R²"
 DUMMY = "frequent"
 
-# Liu, Moroz and Isayev's cliffs are reactions over 0.9 similar whose yields differ by over 30 points. Few
+# Zhang et al.'s cliffs are reactions over 0.9 similar whose yields differ by over 30 points. Few
 # Morgan fingerprints are that close, so looser thresholds are scored too.
 CLIFF_SIMILARITIES = (0.9, 0.7, 0.5)
 CLIFF_POINTS = 30

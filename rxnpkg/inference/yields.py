@@ -13,7 +13,7 @@ from rxnpkg.evaluation.intervals import Intervals
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.models.yields.trials import Condition, Trials, as_dict
 
-# A reaction is in the domain if its reagents are known, and a row that was learnt is at least this similar.
+# A reaction is in the domain if its reagents and quantities were tried, and a row that was learnt is at least this similar.
 IN_DOMAIN = 0.3
 _CHUNK = 32  # rows whose known conditions are ranked at once
 
@@ -44,7 +44,7 @@ class YieldBundle(Bundle):
         offered = {
             family: [one for one in known if allowed is None or allowed(as_dict(one))]
             for family, known in self.model.known.items()
-            if self.answers
+            if self.answers and family in self.families
         }
         return [ranked for chunk in rows.iter_slices(_CHUNK) for ranked in self._ranked(chunk, offered, top)]
 

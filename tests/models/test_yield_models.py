@@ -177,3 +177,9 @@ def test_a_published_transformer_is_fine_tuned_and_learns_new_tokens(tmp_path):
         create("t5").fit(rows, None, Context(pretrained=str(tmp_path / "theirs")))
     with pytest.raises(RxnError, match="is not a bundle, a model's folder"):
         create("bert").fit(rows, None, Context(pretrained=str(tmp_path)))
+
+
+def test_a_temperature_far_from_those_tried_is_as_new_as_a_reagent():
+    model = fitted("frequent", {}, screen.rows().with_columns(temperature_c=25.0))
+    asked = screen.rows()[[0] * 3].with_columns(temperature_c=pl.Series([None, 23.0, 120.0]))
+    assert model.seen.novelty(Trials.stated(asked)).new_reagent.tolist() == [False, False, True]

@@ -1,5 +1,6 @@
 """What a yield model has to beat."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,12 +39,16 @@ class Neighbours(YieldModel):
 
     class Options(YieldOptions):
         neighbours: PositiveInt = 20
+        rows: PositiveInt = 50_000
+        """A larger dataset is sampled."""
 
     @property
     def features(self) -> tuple[str, ...]:
         return ("fingerprints",)
 
     def learn(self, train: Examples, validation: Examples | None, context: Context) -> None:
+        if len(train) > self.options.rows:
+            train = train[np.random.default_rng(context.seed).choice(len(train), self.options.rows, replace=False)]
         self._bits = train.trials.reactions.select("bits")
         self._index = Index(self._bits)
         self._rows = {
@@ -54,12 +59,14 @@ class Neighbours(YieldModel):
         }
 
     def infer(self, trials: Trials) -> np.ndarray:
+        theirs = self._rows["conditions"].astype(float)
+        vote = partial(self._vote, theirs, (theirs**2).sum(1))
         step = max(1, _CELLS // len(self._rows["measured"]))
-        return np.concatenate([self._vote(trials[at : at + step]) for at in range(0, len(trials), step)])
+        return np.concatenate([vote(trials[at : at + step]) for at in range(0, len(trials), step)])
 
-    def _vote(self, trials: Trials) -> np.ndarray:
-        ours, theirs = self.inputs.matrix(trials.conditions).astype(float), self._rows["conditions"]
-        apart = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
+    def _vote(self, theirs: np.ndarray, their_squares: np.ndarray, trials: Trials) -> np.ndarray:
+        ours = self.inputs.matrix(trials.conditions).astype(float)
+        apart = (ours**2).sum(1)[:, None] + their_squares - 2 * ours @ theirs.T
         columns = len(self.inputs.categories) + len(self.inputs.numbers)
         conditions = np.exp(-apart.round(4) / (2 * max(columns, 1))).astype(np.float32)
         likeness = self._index.similarities(trials.reactions)[trials.reaction].take(self._rows["reaction"], 1)

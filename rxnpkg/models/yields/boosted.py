@@ -24,7 +24,8 @@ def boost(params: dict[str, Any], features: Any, labels: np.ndarray, rounds: int
     params = {"seed": context.seed, "tree_method": "hist", **params}
     if context.boost is not None:
         return context.boost(params, features, labels, rounds)
-    return xgboost.train(params, xgboost.DMatrix(features, labels), rounds)
+    # Only the binned values are held, which is an eighth of the memory.
+    return xgboost.train(params, xgboost.QuantileDMatrix(features, labels, max_bin=params.get("max_bin")), rounds)
 
 
 def load_booster(file: Path) -> xgboost.Booster:

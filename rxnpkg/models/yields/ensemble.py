@@ -134,7 +134,9 @@ class Ensemble(YieldModel):
 
     def _take_prior(self, context: Context) -> None:
         if (context.pretrained is None) != (self.options.prior is None):
-            raise RxnError("--pretrained must name a yield model's bundle for this model to start from")
+            raise RxnError(
+                "This model starts only from a yield model's bundle: for a transformer, add --model bert or t5"
+            )
         if context.pretrained is not None:
             bundle = Path(context.pretrained)
             self._prior = self._new_prior(json.loads((bundle / storage.MANIFEST).read_bytes()).get("chemistry"))

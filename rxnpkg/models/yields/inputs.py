@@ -12,6 +12,7 @@ import numpy as np
 from rxnpkg.models.yields.trials import Condition, Trials
 
 _MOST_NAMES = 128  # of one column; rarer ones are known only by their structure
+_MARGIN = 0.15  # how far past the tried values a number may be, as a share of them
 _REACH = 4  # standard deviations, past which a number is not extrapolated
 
 
@@ -33,6 +34,7 @@ class Inputs:
 
     categories: dict[str, list[str]]  # a column's names
     numbers: dict[str, list[float]]  # a column's median, which also stands for a blank, and its spread
+    ranges: dict[str, list[float]]  # of every column of numbers, whether it varies or not
 
     @classmethod
     def of(cls, trials: Trials) -> Self:
@@ -40,10 +42,11 @@ class Inputs:
         for condition, rows in zip(trials.conditions, np.bincount(trials.condition).tolist(), strict=True):
             for column, value in condition:
                 counts[column][value] += rows
-        categories, numbers = {}, {}
+        categories, numbers, ranges = {}, {}, {}
         for column, values in sorted(counts.items()):
             if None not in (parsed := [_number(value) for value in values]):
                 measured = np.repeat(np.array(parsed), list(values.values()))
+                ranges[column] = [float(measured.min()), float(measured.max())]
                 if np.ptp(measured) > 0:
                     numbers[column] = [float(np.median(measured)), float(measured.std())]
             elif max(values.values()) < len(trials):
@@ -51,7 +54,17 @@ class Inputs:
                 for value, rows in values.items():
                     names.update(dict.fromkeys(names_of(value), rows))
                 categories[column] = sorted(sorted(names), key=lambda name: -names[name])[:_MOST_NAMES]
-        return cls(categories, numbers)
+        return cls(categories, numbers, ranges)
+
+    def untried(self, condition: Condition) -> list[str]:
+        """Its columns whose number is well outside the training rows' range, or is no number."""
+        found = []
+        for column, value in condition:
+            if column in self.ranges:
+                (low, high), number = self.ranges[column], _number(value)
+                if number is None or not low - _MARGIN * abs(low) <= number <= high + _MARGIN * abs(high):
+                    found.append(column)
+        return found
 
     @cached_property
     def _places(self) -> dict[tuple[str, str], int]:

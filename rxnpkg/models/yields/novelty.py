@@ -43,9 +43,10 @@ def _pair(substrates: list[str]) -> int:
 
 
 def _reagents(condition: Condition, inputs: Inputs) -> list[int]:
-    """Leaving out a role that the model reads counts as a reagent too."""
+    """Leaving out a role that the model reads counts as a reagent too, and so does an untried temperature."""
     values = dict(condition)
     named = [key(role, name) for role in ROLES for name in values.get(role, ())]
+    named += [key("untried", column) for column in inputs.untried(condition)]
     return named + [
         key(c, n) for c in inputs.categories for n in names_of(values.get(c, "")) if c not in ROLES or not n
     ]
@@ -103,10 +104,11 @@ def rehearsals(trials: Trials, inputs: Inputs, count: int, seed: int) -> Iterato
         widest = max(inputs.categories, key=lambda column: len(inputs.categories[column]))
         reasons.append(turns((dict(one).get(widest) for one in trials.conditions), _SHARE)[trials.condition])
 
-    for turn in range(min(count, _SHARE)):
+    made = 0
+    for turn in range(_SHARE):
         held = np.zeros(len(trials), bool)
         for reason in reasons:
             if (held | (reason == turn)).mean() <= 0.6:
                 held |= reason == turn
-        if held.any():
+        if held.any() and (made := made + 1) <= count:
             yield held, Seen.of(trials[~held], inputs).novelty(trials[held])
