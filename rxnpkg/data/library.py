@@ -29,8 +29,12 @@ def read_molecules(place: str, column: str) -> pl.DataFrame:
     path = storage.location(place)
     if path.name.lower().removesuffix(".gz").endswith((".smi", ".smiles")):
         with open_text(path) as text:
-            lines = [(row, *line.strip().split(maxsplit=1), None) for row, line in enumerate(text, 1) if line.strip()]
-        listed = [line[:3] for line in lines if line[1].lower() != column.lower() and line[1][0] != "#"]
+            lines = [line.strip().split(maxsplit=1) for line in text]
+        listed = [
+            (row, cells[0], cells[1] if cells[1:] else None)
+            for row, cells in enumerate(lines, 1)
+            if cells and cells[0].lower() != column.lower() and not cells[0].startswith("#")
+        ]
     else:
         batches = open_source(place, [("reaction", column)]).batches()
         listed = [row for raw, _ in batches for row in raw.select("row", "reaction", "id").rows()]

@@ -24,7 +24,6 @@ from rxnpkg.models.yields.trials import Trials
 from rxnpkg.training import batching
 from rxnpkg.training.job import Job
 
-MODELS = ("bert", "t5")
 METRIC = "masked-token accuracy"
 
 _HELD_OUT = 2000  # rows to choose the epoch on, and as many to score on
@@ -64,7 +63,7 @@ def pretrain(
     written = [text for copy in range(1 + chosen.augment) for text in texts(train, rng if copy else None)]
     language = Language.new(written, chosen)
     torch.manual_seed(context.seed)
-    network = MaskedTokens(TextEncoder(language.config), language.tokenizer.token_to_id(MASK))
+    network = MaskedTokens(TextEncoder(language.config), language.tokenizer.get_vocab()[MASK])
     schedule = chosen.model_dump(include=set(Training.model_fields))
     outcome = context.trainer(
         Job(model, network, table(written), table(texts(validation)), seed=context.seed, **schedule)

@@ -82,7 +82,7 @@ def _reference(settings: Select, family: str) -> list[str]:
 
 def _as_listed(chosen: pl.DataFrame, lists: dict[str, pl.DataFrame], family: str) -> pl.DataFrame:
     """With each substrate as its list writes it, salt and all, and where to find it there."""
-    columns = {}
+    columns: dict[str, pl.Series] = {}
     for side, rows in lists.items():
         listed = chosen[[side]].join(
             rows.unique("parent", keep="first"), left_on=side, right_on="parent", maintain_order="left"

@@ -13,7 +13,7 @@ from rxnpkg.evaluation.intervals import Intervals
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.models.yields.trials import Condition, Trials, as_dict
 
-# A reaction is in the domain if its reagents and quantities were tried, and a row that was learnt is at least this similar.
+# A reaction is in the domain if its reagents and quantities were tried, and a learnt row is this similar.
 IN_DOMAIN = 0.3
 _CHUNK = 32  # rows whose known conditions are ranked at once
 

@@ -74,7 +74,7 @@ def test_numbers_and_names_without_a_structure_are_inputs(name, options):
         yield_percent=heat / 2 + 20 * lot + 20 * vessel + 5 * stirring,
     )
     model = fitted(name, options | {"columns": ["vessel", "stirring"]}, rows[20:])
-    assert set(model.inputs.numbers) == {"temperature_c", "stirring"}
+    assert set(model.variables.numbers) == {"temperature_c", "stirring"}
     assert r_squared(rows["yield_percent"][:20].to_numpy(), model.predict(rows[:20])) > 0.85
 
 

@@ -11,7 +11,7 @@ class Regressor(Network):
     """A batch's row is one reaction under several conditions, so that it is encoded once for all of them.
 
     `conditions` [rows, trials * inputs] and `measured` [rows, trials] are padded, and `inputs` counts a
-    leading one that makes every row's list a real one.
+    leading one, so that it is never zero.
     """
 
     def __init__(self, encoder: nn.Module, inputs: int, width: int, dropout: float, mean: float, spread: float) -> None:

@@ -39,6 +39,9 @@ class TextEncoder(nn.Module):
             self.transformer = kind.from_pretrained(
                 pretrained, config=config, dtype=torch.float32, weights_only=True, **_options(config)
             )
+            # Weights converted from TensorFlow are transposed views, which fused optimizers misread.
+            for weight in self.transformer.parameters():
+                weight.data = weight.data.contiguous()
         self.size = config.hidden_size
 
     def states(self, tokens: Tensor, mask: Tensor) -> Tensor:

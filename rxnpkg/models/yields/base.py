@@ -68,7 +68,7 @@ class YieldModel(Model):
 
     Options: ClassVar[type[Settings]] = YieldOptions  # type: ignore[assignment]
 
-    inputs: Inputs
+    variables: Inputs
     seen: Seen
     mean: float
     spread: float
@@ -109,8 +109,8 @@ class YieldModel(Model):
         self.fit_examples(self.examples(train), None if validation is None else self.examples(validation), context)
 
     def fit_examples(self, train: Examples, validation: Examples | None, context: Context) -> None:
-        self.inputs = Inputs.of(train.trials)
-        self.seen = Seen.of(train.trials, self.inputs)
+        self.variables = Inputs.of(train.trials)
+        self.seen = Seen.of(train.trials, self.variables)
         self.mean, self.spread = float(train.measured.mean()), max(float(train.measured.std()), 1.0)
         self.known = _commonest(train.trials)
         self.learn(train, validation, context)
@@ -129,7 +129,7 @@ class YieldModel(Model):
     def rehearse(self, rows: pl.DataFrame, context: Context) -> list[Errors]:
         """The errors of copies that learn from parts of `rows`, which this model was fitted on."""
         examples, found = self.examples(rows), []
-        for held, _ in rehearsals(examples.trials, self.inputs, rehearsal_count(len(rows), 4), context.seed):
+        for held, _ in rehearsals(examples.trials, self.variables, rehearsal_count(len(rows), 4), context.seed):
             copy = type(self)(self.options, self.chemistry)
             copy.fit_examples(examples[~held], None, replace(context, boost=None))
             found.append(copy.errors(examples[held]))
@@ -138,16 +138,16 @@ class YieldModel(Model):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         known = {family: [dict(one) for one in conditions] for family, conditions in self.known.items()}
-        shared = {"mean": self.mean, "spread": self.spread, "inputs": asdict(self.inputs), "known": known}
+        shared = {"mean": self.mean, "spread": self.spread, "inputs": asdict(self.variables), "known": known}
         storage.write_json(folder / "yields.json", json.loads(json.dumps(shared, default=str)))
         save_file({"keys": np.array(sorted(self.seen.keys), np.int64)}, folder / "seen.safetensors")
         self.save_learnt(folder)
 
     def load(self, folder: Path) -> None:
         shared = json.loads((folder / "yields.json").read_bytes())
-        self.mean, self.spread, self.inputs = shared["mean"], shared["spread"], Inputs(**shared["inputs"])
+        self.mean, self.spread, self.variables = shared["mean"], shared["spread"], Inputs(**shared["inputs"])
         self.known = {family: [condition_of(one, one) for one in many] for family, many in shared["known"].items()}
-        self.seen = Seen(load_file(folder / "seen.safetensors")["keys"].tolist(), self.inputs)
+        self.seen = Seen(load_file(folder / "seen.safetensors")["keys"].tolist(), self.variables)
         self.load_learnt(folder)
 
 

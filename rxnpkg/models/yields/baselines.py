@@ -52,7 +52,7 @@ class Neighbours(YieldModel):
         self._bits = train.trials.reactions.select("bits")
         self._index = Index(self._bits)
         self._rows = {
-            "conditions": self.inputs.matrix(train.trials.conditions),
+            "conditions": self.variables.matrix(train.trials.conditions),
             "condition": train.trials.condition,
             "reaction": train.trials.reaction,
             "measured": train.measured,
@@ -65,9 +65,9 @@ class Neighbours(YieldModel):
         return np.concatenate([vote(trials[at : at + step]) for at in range(0, len(trials), step)])
 
     def _vote(self, theirs: np.ndarray, their_squares: np.ndarray, trials: Trials) -> np.ndarray:
-        ours = self.inputs.matrix(trials.conditions).astype(float)
+        ours = self.variables.matrix(trials.conditions).astype(float)
         apart = (ours**2).sum(1)[:, None] + their_squares - 2 * ours @ theirs.T
-        columns = len(self.inputs.categories) + len(self.inputs.numbers)
+        columns = len(self.variables.categories) + len(self.variables.numbers)
         conditions = np.exp(-apart.round(4) / (2 * max(columns, 1))).astype(np.float32)
         likeness = self._index.similarities(trials.reactions)[trials.reaction].take(self._rows["reaction"], 1)
         likeness *= conditions[trials.condition].take(self._rows["condition"], 1)

@@ -35,7 +35,7 @@ class Estimator(FingerprintModel):
             raise RxnError(f"This model takes up to {self.most_rows:,} rows, not {len(train):,}: try xgboost")
         matrix = self.matrix(train.trials)
         used = _distinct_columns(matrix)
-        self._state = {"used": used, "dense": len(train) * len(used) <= _DENSE_CELLS}
+        self._state: dict[str, Any] = {"used": used, "dense": len(train) * len(used) <= _DENSE_CELLS}
         targets = (train.measured - self.mean) / self.spread
         self._state["estimator"] = self.estimator(context.seed).fit(self._features(matrix), targets)
 
@@ -50,7 +50,7 @@ class Estimator(FingerprintModel):
         skops.io.dump(self._state, folder / _FILE)
 
     def load_learnt(self, folder: Path) -> None:
-        self._state: dict[str, Any] = skops.io.load(folder / _FILE, trusted=self.trusted)
+        self._state = skops.io.load(folder / _FILE, trusted=self.trusted)
 
 
 def _distinct_columns(matrix: sparse.csr_matrix) -> np.ndarray:

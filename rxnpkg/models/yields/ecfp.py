@@ -57,9 +57,9 @@ class FingerprintModel(YieldModel):
         return ("fingerprints",)
 
     def matrix(self, trials: Trials) -> sparse.csr_matrix:
-        conditions = [sparse.csr_array(self.inputs.matrix(trials.conditions))]
+        conditions = [sparse.csr_array(self.variables.matrix(trials.conditions))]
         if self.options.structures:
-            roles = [role for role in ROLES if role in self.inputs.categories]
+            roles = [role for role in ROLES if role in self.variables.categories]
             reagents = [
                 [structures(values.get(role, ()), self.chemistry) for role in roles]
                 for values in map(dict, trials.conditions)

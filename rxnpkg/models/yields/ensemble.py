@@ -24,9 +24,16 @@ from rxnpkg.settings.base import Many
 
 log = logging.getLogger(__name__)
 
-_MEMBERS = {"process": "process:Process", "perceptrons": "perceptrons:Perceptrons", "trees": "tabular:Trees"}
+MemberName = Literal["process", "perceptrons", "extra-trees", "boosted-trees"]
+
+_MEMBERS: dict[MemberName, str] = {
+    "process": "process:Process",
+    "perceptrons": "perceptrons:Perceptrons",
+    "extra-trees": "extra_trees:ExtraTrees",
+    "boosted-trees": "tabular:BoostedTrees",
+}
 _CACHED = 2048  # conditions whose encodings are kept between requests
-_TRUST = 10  # rows' worth of belief in the starting weights
+_TRUST = 25  # rows' worth of belief in the starting weights
 _TOGETHER = 0.3  # the correlation assumed between errors that have one cause
 
 
@@ -34,7 +41,7 @@ class Ensemble(YieldModel):
     """Started from another yield model, it learns that model's errors, and keeps it as its prior."""
 
     class Options(YieldOptions):
-        members: Annotated[list[Literal["process", "perceptrons", "trees"]], Many] = Field(list(_MEMBERS), min_length=1)
+        members: Annotated[list[MemberName], Many] = Field(list(_MEMBERS), min_length=1)
         rehearsals: int = Field(8, ge=1, le=8)
         """The most out-of-fold fits of each member."""
         prior: str | None = None
@@ -65,10 +72,10 @@ class Ensemble(YieldModel):
             raise RxnError(f"This model takes {fit_for[0]} to {fit_for[-1]:,} rows, not {len(train):,}: try ensemble")
         self._take_prior(context)
         trials, start = train.trials, self._start(train.trials)
-        conditions = condition_factors(trials.conditions, self.inputs, self.chemistry)
+        conditions = condition_factors(trials.conditions, self.variables, self.chemistry)
         design = Design(trials, substrate_factors(trials.reactions), conditions, train.measured, start)
         count = rehearsal_count(len(train), self.options.rehearsals)
-        held_out, novelties = zip(*rehearsals(trials, self.inputs, count, context.seed), strict=True)
+        held_out, novelties = zip(*rehearsals(trials, self.variables, count, context.seed), strict=True)
         rows = np.concatenate([np.flatnonzero(held) for held in held_out])
         level, _, cause = (np.concatenate(column) for column in zip(*novelties, strict=True))
         cause = np.where(level == Level.KNOWN_PAIR, rows, cause)
@@ -116,7 +123,7 @@ class Ensemble(YieldModel):
         """Each member's encodings."""
         known = self._encoded
         if new := [condition for condition in conditions if condition not in known]:
-            factors = condition_factors(new, self.inputs, self.chemistry)
+            factors = condition_factors(new, self.variables, self.chemistry)
             encoded = [member.encode(factors, SUBSTRATES, len(new)) for member in self._members.values()]
             known = known | {condition: [one[row] for one in encoded] for row, condition in enumerate(new)}
             self._encoded = known if len(known) <= _CACHED else {}
@@ -164,5 +171,5 @@ class Ensemble(YieldModel):
             self._prior.load(folder / "prior")
 
 
-def _member(name: str) -> Member:
+def _member(name: MemberName) -> Member:
     return resolve_name(f"{__package__}.{_MEMBERS[name]}")()

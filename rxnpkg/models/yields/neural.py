@@ -66,7 +66,7 @@ class NeuralRegressor(YieldModel, NeuralModel):
         return self.options.patience is not None
 
     def build(self) -> Regressor:
-        options, inputs = self.options, 1 + self.inputs.width
+        options, inputs = self.options, 1 + self.variables.width
         return Regressor(self.encoder(), inputs, options.head_width, options.dropout, self.mean, self.spread)
 
     def learn(self, train: Examples, validation: Examples | None, context: Context) -> None:
@@ -100,7 +100,7 @@ class NeuralRegressor(YieldModel, NeuralModel):
         return table.append_column("measured", ragged(examples.measured[order], sizes))
 
     def _conditions(self, trials: Trials) -> np.ndarray:
-        return np.pad(self.inputs.matrix(trials.conditions), ((0, 0), (1, 0)), constant_values=1)[trials.condition]
+        return np.pad(self.variables.matrix(trials.conditions), ((0, 0), (1, 0)), constant_values=1)[trials.condition]
 
     def infer(self, trials: Trials) -> np.ndarray:
         _, first, alike = np.unique(self.alike(trials), return_index=True, return_inverse=True)

@@ -37,7 +37,7 @@ class Perceptrons(Tabular):
             blocks.append(((columns - centre) @ projection)[factor.level])
         sizes = [block.shape[1] for block in blocks]
         # Every factor has a variance of one, and the first layer expects that of every input.
-        gain = np.sqrt(sum(sizes) / max(1, np.count_nonzero(sizes)))
+        gain = np.sqrt(sum(sizes) / max(1, sum(size > 0 for size in sizes)))
         features = np.hstack([*blocks, np.zeros((len(design.trials), 1))]) * gain
 
         teaches = np.stack([*[np.ones(len(features), bool)] * _KEPT, *(~held for held in held_out)], axis=1)
@@ -57,7 +57,7 @@ class Perceptrons(Tabular):
             self._state[f"weight.{layer}"] = weight.numpy(force=True)[:_KEPT]
             self._state[f"bias.{layer}"] = bias.numpy(force=True).reshape(len(weight), 1, -1)[:_KEPT]
         # The first layer is folded into each factor's projection.
-        first = np.split(np.hstack(self._state.pop("weight.0")) * gain, np.cumsum(sizes))
+        first = np.split(np.hstack(list(self._state.pop("weight.0"))) * gain, np.cumsum(sizes))
         for place in range(len(sizes)):
             self._state[f"projection.{place}"] = (self._state[f"projection.{place}"] @ first[place]).astype(np.float32)
         predicted = 100 * batching.predict(network, table, 1024)[:, _KEPT:]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -19,18 +19,32 @@ _TREES = {"max_depth": 7, "colsample_bynode": 0.15, "subsample": 0.7, "max_bin":
 
 
 class Tabular(Member):
+    substrate_bits: ClassVar[int] = _BITS
+
     def choose_columns(self, design: Design) -> None:
         self._state = {}
         for place, factor in enumerate(design.by_trial):
             having = factor.by_bit @ (np.bincount(factor.level) / len(factor.level))
             self._state[f"values.{place}"] = _telling(factor.values.T, np.ptp(factor.values, axis=0), None)
-            self._state[f"bits.{place}"] = _telling(factor.by_bit, having * (1 - having), _BITS)
+            most = self.substrate_bits if place < SUBSTRATES else _BITS
+            self._state[f"bits.{place}"] = _telling(factor.by_bit, having * (1 - having), most)
 
     def columns(self, place: int, factor: Factor) -> np.ndarray:
         """[levels, columns]"""
         return np.hstack(
             [factor.values[:, self._state[f"values.{place}"]], factor.having(self._state[f"bits.{place}"])]
         )
+
+    def encode(self, factors: list[Factor], first: int, count: int) -> np.ndarray:
+        blocks = [self.columns(place, factor)[factor.level] for place, factor in enumerate(factors, first)]
+        return np.hstack([*blocks, np.zeros((count, 1), np.float32)])  # so that there is always a column
+
+    def table(self, design: Design) -> np.ndarray:
+        """Chooses the columns, and gives them for every trial."""
+        self.choose_columns(design)
+        trials = design.trials
+        reactions = self.encode(design.substrates, 0, len(trials.reactions))
+        return side_by_side(reactions, self.encode(design.conditions, SUBSTRATES, len(trials.conditions)), trials)
 
     def save(self, folder: Path) -> None:
         save_file({name: np.ascontiguousarray(array) for name, array in self._state.items()}, self._file(folder))
@@ -50,16 +64,13 @@ def _telling(columns: Any, variety: np.ndarray, most: int | None) -> np.ndarray:
     return np.sort(varied[np.argsort(-variety[varied], kind="stable")[:most]])
 
 
-class Trees(Tabular):
+class BoostedTrees(Tabular):
     def learn(self, design: Design, held_out: list[np.ndarray], context: Context) -> list[np.ndarray]:
-        self.choose_columns(design)
-        trials, residuals = design.trials, design.residuals
-        reactions = self.encode(design.substrates, 0, len(trials.reactions))
-        features = _side_by_side(reactions, self.encode(design.conditions, SUBSTRATES, len(trials.conditions)), trials)
+        features, residuals = self.table(design), design.residuals
         # More rows bear more detail, from the same number of trees.
         params = _TREES | (
             {"eta": 0.05, "min_child_weight": 3}
-            if len(trials) < 20_000
+            if len(features) < 20_000
             else {"eta": 0.1, "max_depth": 10, "min_child_weight": 20}
         )
         self._booster = boost(params, features, residuals, _ROUNDS, context)
@@ -69,12 +80,8 @@ class Trees(Tabular):
             for held in held_out
         ]
 
-    def encode(self, factors: list[Factor], first: int, count: int) -> np.ndarray:
-        blocks = [self.columns(place, factor)[factor.level] for place, factor in enumerate(factors, first)]
-        return np.hstack([*blocks, np.zeros((count, 1), np.float32)])  # so that there is always a column
-
     def combine(self, reactions: np.ndarray, conditions: np.ndarray, trials: Trials, start: np.ndarray) -> np.ndarray:
-        return self._booster.inplace_predict(_side_by_side(reactions, conditions, trials), validate_features=False)
+        return self._booster.inplace_predict(side_by_side(reactions, conditions, trials), validate_features=False)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -85,5 +92,5 @@ class Trees(Tabular):
         self._booster = load_booster(folder / "trees.ubj")
 
 
-def _side_by_side(reactions: np.ndarray, conditions: np.ndarray, trials: Trials) -> np.ndarray:
+def side_by_side(reactions: np.ndarray, conditions: np.ndarray, trials: Trials) -> np.ndarray:
     return np.hstack([reactions[trials.reaction], conditions[trials.condition]])
