@@ -2,8 +2,8 @@
 
     python benchmarks/serving.py DATASET MODEL [MODEL...]
 
-Each deployment has one replica. The clients share the machine with the service, over loopback. Every
-measurement gets reactions of its own, so that none is served by the parser's cache of another's.
+Each deployment has one replica. The clients share the machine with the service, over loopback. A run asks about
+8,000 reactions. With fewer distinct ones in the dataset, some come from the parser's cache.
 """
 
 import argparse

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
+from upath import UPath
 
 from rxnpkg import storage
 from rxnpkg.chem.chemistry import Chemistry
@@ -24,7 +25,7 @@ class Model:
     key: str  # changes if the bundle is replaced
 
     @classmethod
-    def at(cls, label: str, place: Place) -> tuple["Model", Bundle]:
+    def at(cls, label: str, place: UPath) -> tuple["Model", Bundle]:
         bundle = Bundle.open(place)
         check_answers(label, bundle)
         return cls(label, str(place), bundle.task, storage.digest(bundle.manifest)), bundle

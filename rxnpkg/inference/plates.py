@@ -76,7 +76,7 @@ def plate(lineup: Lineup, reaction: str, ask: Ask) -> Plan[Plate]:
     if not candidates:
         raise RxnError(answers.NOTHING_ALLOWED if ask.constrained else "The models have no conditions to offer")
 
-    chosen = [c | {"rank": rank} for rank, c in enumerate(choose(candidates, wells), 1)]
+    chosen: list[Conditions] = [c | {"rank": rank} for rank, c in enumerate(choose(candidates, wells), 1)]
     if in_domain is None:
         in_domain = any(c["yield"] and c["yield"]["in_domain"] for c in chosen)
     notes = [] if in_domain else [answers.OUTSIDE]

@@ -85,8 +85,8 @@ class Registry:
     def add(self, name: str, bundle_path: Place) -> int:
         """Copies a bundle in as the next version. A bundle that is there already keeps its version."""
         records = self._folder(name) / "versions"
-        bundle = Bundle.open(bundle_path)
-        record = {
+        bundle = Bundle.open(storage.location(bundle_path))
+        record: dict[str, Any] = {
             "bundle": secrets.token_hex(8),
             "checksum": _checksum(bundle.folder),
             "added": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -116,6 +116,9 @@ class Gateway(Service):
             return False
         return True
 
+    async def failures(self) -> dict[str, str]:
+        return self.problems
+
     async def own_metrics(self) -> list[Metric]:
         return self.metrics.collect()
 

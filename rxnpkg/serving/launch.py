@@ -1,10 +1,11 @@
 """`rxn serve`: starts the graph, and stops it."""
 
 import logging
+import signal
 import socket
-import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
 from rxnpkg.cluster import resources, runtime
@@ -54,21 +55,35 @@ def serving(settings: Serve, **arguments: Any) -> Iterator[str]:
         runtime.quieten()
         log.info("Loading the models")
         try:
-            serve.run(application, name=APPLICATION)
+            gateway = serve.run(application, name=APPLICATION)
         except RuntimeError as error:
             raise RxnError(f"The service did not start: {_cause(error)}") from None
+        for name, why in gateway.failures.remote().result().items():
+            log.warning("%s does not load, and is not served: %s", name, why)
         host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
         yield f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
     finally:
-        serve.shutdown()
+        # Ray reports the controller's own exit as a failed task.
+        with runtime.log_file().open("a") as file, redirect_stdout(file), redirect_stderr(file):
+            serve.shutdown()
+            time.sleep(0.5)
 
 
 def run(settings: Serve) -> None:
     """Serves until it is interrupted."""
-    with serving(settings) as url, suppress(KeyboardInterrupt):
+    with serving(settings) as url:
         where = " on the cluster's head node" if runtime.is_shared() else ""
         log.info("The page is at %s%s, and the API's docs at %s/docs. Ctrl-C stops it.", url, where, url)
-        threading.Event().wait()
+        until_interrupted()
+
+
+def until_interrupted() -> None:
+    """Returns on Ctrl-C or SIGTERM."""
+    # Ray's own handler would abort the process before the service has stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        while True:  # under polars' handler of Ctrl-C, waiting on a lock would never end
+            time.sleep(1)
 
 
 def check_free(host: str, port: int) -> int:

@@ -103,7 +103,8 @@ class Service:
 
     async def refresh(self) -> None:
         """Switches to each newly promoted model once it has loaded, and otherwise keeps the old one."""
-        served, problems = {}, {}
+        served: dict[str, tuple[Model, Bundle]] = {}
+        problems = {}
         for reference, choices in (await asyncio.to_thread(self._sources.choices)).items():
             old = self._served.get(reference)
             for choice in choices[:1] if old else choices:
@@ -114,7 +115,8 @@ class Service:
                     problems[choice] = str(error)
             if old:
                 served.setdefault(reference, old)
-        if not served:
+        # A model asked for by name has to load. One broken among all the promoted does not stop the others.
+        if not served or set(self._sources.references) - set(served):
             raise RxnError("; ".join(f"{name} does not load: {why}" for name, why in problems.items()))
         if [model for model, _ in served.values()] != [model for model, _ in self._served.values()]:
             self.lineup = await asyncio.to_thread(_prepared, Lineup(served.values()))

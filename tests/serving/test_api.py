@@ -1,3 +1,4 @@
+import asyncio
 import io
 import json
 import re
@@ -18,6 +19,7 @@ from rxnpkg.inference.registry import Registry
 from rxnpkg.serving import schemas, service
 from rxnpkg.serving.api import create_app
 from rxnpkg.serving.sources import Sources
+from rxnpkg.serving.stage import Stage
 from rxnpkg.verbs import VERBS
 from tests.generated import SUZUKI
 from tests.processes import wait_until
@@ -168,6 +170,13 @@ def test_it_follows_the_registry_and_keeps_a_model_whose_successor_is_broken(loc
         registry.rollback("y")
         wait_until(lambda: label(client) == "y@1", "the rollback", 30)
         assert client.get("/v1/models").json()["problems"] == {}
+
+
+def test_a_model_asked_for_by_name_has_to_load(yield_model, tmp_path):
+    shutil.rmtree(shutil.copytree(yield_model, tmp_path / "broken") / "model")
+    sources = Sources.of([str(yield_model), str(tmp_path / "broken")], Registry())
+    with pytest.raises(RxnError, match="broken does not load"):
+        asyncio.run(service.Service(sources, {"yield": Stage("yield", sources)}).refresh())
 
 
 def test_the_docs_work_offline(client):

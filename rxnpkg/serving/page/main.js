@@ -64,7 +64,8 @@ async function models() {
   const examples = EXAMPLES.filter(([family]) => families.includes(family));
   const buttons = examples.map(([, title, smiles]) => h("button.small", { type: "button", onclick: () => predict(smiles) }, title));
   byId("examples").replaceChildren(...(buttons.length ? [h("span.quiet", "Examples"), ...buttons] : []));
-  return served.models.map(modelCard);
+  const failures = Object.entries(served.problems).map(([name, why]) => h("p.warning", `${name} does not load: ${why}`));
+  return [failures, served.models.map(modelCard)];
 }
 
 function route() {
