@@ -39,7 +39,7 @@ def deploy_empty_graph() -> None:
     from rxnpkg.serving import graph
 
     class Stage:
-        @serve.batch(max_batch_size=16, batch_wait_timeout_s=0)
+        @serve.batch(max_batch_size=8, batch_wait_timeout_s=0)
         async def perform(self, jobs: list[Any]) -> list[Any]:
             return jobs
 

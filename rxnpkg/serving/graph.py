@@ -50,7 +50,7 @@ class Arguments(Settings):
 
 class ModelStage(Stage):
     # No batch waits for company: it takes what queued up while the one before it ran.
-    @serve.batch(max_batch_size=16, batch_wait_timeout_s=0)
+    @serve.batch(max_batch_size=8, batch_wait_timeout_s=0)
     async def perform(self, jobs: list[Job]) -> list[list[Any]]:  # type: ignore[override]
         return await self.perform_all(jobs)
 

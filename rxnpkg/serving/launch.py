@@ -79,10 +79,11 @@ def run(settings: Serve) -> None:
 
 def until_interrupted() -> None:
     """Returns on Ctrl-C or SIGTERM."""
-    # Ray's own handler would abort the process before the service has stopped.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Ray's handler would abort before the service has stopped, and under polars' some waits never end.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        while True:  # under polars' handler of Ctrl-C, waiting on a lock would never end
+        while True:
             time.sleep(1)
 
 
