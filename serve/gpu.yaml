@@ -13,8 +13,8 @@ applications:
         autoscaling_config: {min_replicas: 2, max_replicas: 8, target_ongoing_requests: 32, upscale_delay_s: 10, downscale_delay_s: 300}
       # A request to a stage is a whole batch, so one at a time keeps a replica busy.
       - name: Conditions
-        ray_actor_options: {num_cpus: 1, num_gpus: 0.25}
+        ray_actor_options: {num_cpus: 1, num_gpus: 0.25, runtime_env: {env_vars: {RXN_DEVICE: cuda}}}
         autoscaling_config: {min_replicas: 2, max_replicas: 16, target_ongoing_requests: 1, upscale_delay_s: 10, downscale_delay_s: 300}
       - name: Yields
-        ray_actor_options: {num_cpus: 1, num_gpus: 0.25}
+        ray_actor_options: {num_cpus: 1, num_gpus: 0.25, runtime_env: {env_vars: {RXN_DEVICE: cuda}}}
         autoscaling_config: {min_replicas: 1, max_replicas: 16, target_ongoing_requests: 1, upscale_delay_s: 10, downscale_delay_s: 300}

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import threading
-from contextlib import suppress
 
 import httpx
 
@@ -12,7 +10,7 @@ from rxnpkg import storage
 from rxnpkg.cli import answers, results
 from rxnpkg.cluster.prepare import release
 from rxnpkg.serving import access
-from rxnpkg.serving.launch import check_free, serving
+from rxnpkg.serving.launch import check_free, serving, until_interrupted
 from rxnpkg.settings.answering import Serve
 from rxnpkg.settings.training import Demo
 
@@ -56,5 +54,4 @@ def run(settings: Demo) -> None:
         print(answers.describe(reply.raise_for_status().json()["results"][0]), flush=True)
         if settings.serve:
             log.info("\nThe page is at %s, and the API's docs at %s/docs. Ctrl-C stops it.", url, url)
-            with suppress(KeyboardInterrupt):
-                threading.Event().wait()
+            until_interrupted()

@@ -76,12 +76,10 @@ def run(settings: Prepare) -> Dataset:
         storage.write_json(stage / storage.MANIFEST, manifest)
     shutil.rmtree(work, ignore_errors=True)
 
-    log.info("Read {input:,} rows: kept {kept:,}, merged {merged:,}, rejected {rejected:,}".format(**tally.counts))
     for reason, count in tally.reasons.most_common(3):
         log.info("Rejected %s: %s", f"{count:,}", reason)
     for note in report.notes(inputs, tally):
         log.info("%s", note)
-    log.info("Report: %s", out / "report.html")
     return Dataset.open(out)
 
 

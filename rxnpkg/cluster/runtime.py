@@ -4,8 +4,10 @@ import atexit
 import logging
 import os
 import secrets
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,14 +45,15 @@ def connect(dashboard: bool = False, **options: Any) -> None:
         os.environ.update(_PRIVATE, RAY_AUTH_TOKEN=token_file().read_text())
     import ray
 
-    if is_shared():
-        try:
-            ray.init(log_to_driver=False, logging_level=logging.WARNING)
-        except ConnectionError as error:
-            raise RxnError(f"No Ray cluster answers at {os.environ['RAY_ADDRESS']}: {error}") from None
-    else:
-        log.info("Starting a private Ray cluster (its log: %s)", log_file())
-        _start_private(dashboard, options)
+    with _own_signal_handlers():
+        if is_shared():
+            try:
+                ray.init(log_to_driver=False, logging_level=logging.WARNING)
+            except ConnectionError as error:
+                raise RxnError(f"No Ray cluster answers at {os.environ['RAY_ADDRESS']}: {error}") from None
+        else:
+            log.info("Starting a private Ray cluster (its log: %s)", log_file())
+            _start_private(dashboard, options)
     _divert_logs()
 
 
@@ -74,6 +77,16 @@ def log_file() -> Path:
     folder = storage.scratch() / "logs"
     folder.mkdir(exist_ok=True)
     return folder / f"ray-{os.getpid()}.log"
+
+
+@contextmanager
+def _own_signal_handlers() -> Iterator[None]:
+    """Ray's handler of SIGTERM aborts before anything is cleaned up, and under polars' of SIGINT some waits hang."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in handlers.items():
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(number, handler)
 
 
 def _start_private(dashboard: bool, options: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rxnpkg import storage
+from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data.schema import QUANTITIES, ROLES
 from rxnpkg.errors import RxnError
 
@@ -53,16 +54,18 @@ class LabelSpace:
     sets: pl.DataFrame  # reagent lists by role, median quantities and `count`, commonest first
 
     @classmethod
-    def fit(cls, rows: pl.DataFrame, roles_of: Mapping[str, Sequence[str]]) -> Self:
-        """From training rows, and the roles of each family."""
+    def fit(cls, rows: pl.DataFrame, chemistry: Chemistry) -> Self:
+        """From training rows."""
         present = rows["family"].unique().sort().to_list()
-        families = {role: [f for f in present if role in roles_of[f]] for role in (*ROLES, *_DERIVED)}
+        families = {role: [f for f in present if role in chemistry.families[f].roles] for role in (*ROLES, *_DERIVED)}
         names = _names(rows, {role: having for role, having in families.items() if having})
         bins = {column.name: [NONE, *kept, OTHER] for column in names if (kept := _covering(column))}
         # A role that most rows leave out would leave few sets complete.
         in_sets = [role for role in bins if role in ROLES and rows[role].null_count() <= len(rows) / 2]
         if not in_sets or not len(complete := rows.drop_nulls(in_sets)):
             raise RxnError("These rows record too few conditions to learn from")
+        if "additive" in in_sets and len(plain := complete.filter(~_has_stray(rows["additive"], chemistry))):
+            complete = plain
         sets = complete.group_by(in_sets).agg(pl.col(QUANTITIES).median(), count=pl.len())
         sets = sets.sort("count", _key(in_sets), descending=[True, False]).head(MAX_SETS)
         families = {role: families[role] for role in bins}
@@ -144,6 +147,13 @@ def _covering(column: pl.Series) -> list[str]:
     # Large datasets have a tail of one-off additives, which would each get a bin that nothing can learn.
     least = min(10, len(column) // 2000)
     return counts.filter(before < COVERAGE * pl.col("count").sum(), pl.col("count") >= least)["name"].to_list()
+
+
+def _has_stray(additives: pl.Series, chemistry: Chemistry) -> pl.Expr:
+    """A rare additive that the dictionary lacks is usually a stray molecule of a patent, and no advice."""
+    counts = additives.explode().drop_nulls().value_counts().filter(pl.col("count") < len(additives) / 200)
+    strays = [name for name in counts[additives.name] if not chemistry.reagents.known(name)]
+    return pl.col("additive").list.eval(pl.element().is_in(strays)).list.any()
 
 
 def _key(roles: Sequence[str]) -> pl.Expr:

@@ -1,5 +1,6 @@
 """What neural models of both tasks share."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -100,3 +101,4 @@ class NeuralModel(Model):
     def load(self, folder: Path) -> None:
         self.network = self.build()
         load_model(self.network, folder / WEIGHTS)
+        self.network.to(os.environ.get("RXN_DEVICE", "cpu"))

@@ -1,7 +1,6 @@
 """`rxn serve`: starts the graph, and stops it."""
 
 import logging
-import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -78,10 +77,7 @@ def run(settings: Serve) -> None:
 
 
 def until_interrupted() -> None:
-    """Returns on Ctrl-C or SIGTERM."""
-    # Ray's handler would abort before the service has stopped, and under polars' some waits never end.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    """Returns on Ctrl-C."""
     with suppress(KeyboardInterrupt):
         while True:
             time.sleep(1)

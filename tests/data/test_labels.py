@@ -1,11 +1,12 @@
 import polars as pl
 import pytest
 
+from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data.labels import INCOMPLETE, UNKNOWN, LabelSpace
 from rxnpkg.data.schema import DATASET
 from rxnpkg.errors import RxnError
 
-ROLES = {"suzuki": ["metal", "ligand", "solvent"], "negishi": ["metal", "temperature"]}
+CHEMISTRY = Chemistry.load()
 
 
 def table(*rows):
@@ -15,7 +16,7 @@ def table(*rows):
 @pytest.fixture
 def labels():
     common = [{"metal": ["Pd"], "ligand": []}] * 90 + [{"metal": ["Ni"], "ligand": ["dppf"]}] * 8
-    return LabelSpace.fit(table(*common, {"metal": ["Co"], "ligand": []}, {"metal": ["Fe"], "ligand": []}), ROLES)
+    return LabelSpace.fit(table(*common, {"metal": ["Co"], "ligand": []}, {"metal": ["Fe"], "ligand": []}), CHEMISTRY)
 
 
 def used(labels, bins, role):
@@ -41,9 +42,16 @@ def test_a_mixture_uses_several_bins(labels):
 def test_temperature_is_binned_for_the_families_that_have_it():
     negishi = [{"family": "negishi", "metal": ["Pd"], "temperature_c": t} for t in (20, 25, 66, None)]
     rows = table(*negishi, {"metal": ["Pd"], "temperature_c": 100})
-    labels = LabelSpace.fit(rows, ROLES)
+    labels = LabelSpace.fit(rows, CHEMISTRY)
     assert labels.bins["temperature"] == ["none", "15 to 35 °C", "55 to 75 °C", "other"]
     assert labels.encode(rows).recorded[:, -1].tolist() == [True, True, True, False, False]
+
+
+def test_a_stray_molecule_is_in_no_set_but_its_row_still_counts():
+    rows = table(*({"additive": additive} for additive in [[]] * 300 + [["LiCl"], ["OCCCc1ccccc1"]]))
+    labels = LabelSpace.fit(rows, CHEMISTRY)
+    assert labels.sets["additive"].to_list() == [[], ["LiCl"]]
+    assert labels.encode(rows).sets[-1] == UNKNOWN
 
 
 def test_it_survives_a_round_trip(labels, tmp_path):
@@ -55,4 +63,4 @@ def test_it_survives_a_round_trip(labels, tmp_path):
 
 def test_rows_without_conditions_are_refused():
     with pytest.raises(RxnError, match="too few conditions"):
-        LabelSpace.fit(table({"solvent": None}), ROLES)
+        LabelSpace.fit(table({"solvent": None}), CHEMISTRY)

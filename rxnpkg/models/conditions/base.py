@@ -23,8 +23,7 @@ class ConditionModel(Model):
     labels: LabelSpace
 
     def fit(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
-        roles = {name: self.chemistry.families[name].roles for name in train["family"].unique()}
-        self.labels = LabelSpace.fit(train, roles)
+        self.labels = LabelSpace.fit(train, self.chemistry)
         self.learn(train, validation, context)
 
     @abstractmethod

@@ -1,7 +1,7 @@
 """An encoder under the paper's head: its seven graph networks, or a bag of fingerprint bits."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -95,9 +95,10 @@ class GraphClassifier(NeuralClassifier):
 
     def activations(self, row: pl.DataFrame) -> np.ndarray:
         """The size of each atom's final state, as the paper draws it."""
+        encoder = cast(GraphEncoder, self.network.eval().encoder)
         with torch.inference_mode():
-            states, _ = self.network.eval().encoder.states(batching.collate(self.inputs(row)))  # type: ignore[union-attr,operator]
-        return states.norm(dim=1).numpy()
+            states, _ = encoder.states(batching.load(self.inputs(row), np.arange(1), encoder.norm.weight.device))
+        return states.norm(dim=1).cpu().numpy()
 
 
 class FingerprintClassifier(NeuralClassifier):
