@@ -145,6 +145,8 @@ def _divert_logs() -> None:
     """Ray's libraries each set up their own console logging as they load: send it all to the file."""
     import ray.data
 
+    # The raylet's notices, such as of the actors that Serve ends, are in Ray's own logs too.
+    ray._private.worker._worker_logs_enabled = False
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.print_on_execution_start = False

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -23,12 +23,10 @@ MAX_SETS = 20_000  # the commonest are kept
 
 
 def _binned(column: str, unit: str, edges: Sequence[float]) -> pl.Expr:
-    value = pl.col(column)
-    name = pl.when(value < edges[0]).then(pl.lit(f"below {edges[0]} {unit}"))
-    for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
-        name = name.when(value < high).then(pl.lit(f"{low} to {high} {unit}"))
-    name = name.otherwise(pl.lit(f"{edges[-1]} {unit} or more"))
-    return pl.when(value.is_not_null()).then(pl.concat_list(name))
+    names = [f"below {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"at least {edges[-1]}"]
+    number = pl.sum_horizontal(pl.col(column) >= edge for edge in edges)
+    name = number.replace_strict(range(len(names)), [f"{name} {unit}" for name in names])
+    return pl.when(pl.col(column).is_not_null()).then(pl.concat_list(name))
 
 
 # Roles that are read from a number or a flag.

@@ -2,7 +2,7 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ MEMORY = "precedents.parquet"
 REMEMBERED = ("family", *ROLES, *RECORDED, "bits")
 
 _PARTS = {"reaction": WHOLE, "product": (Part.PRODUCT,)}
-_CHOICES = {"compare": tuple(_PARTS), "k": (30, 10, 100), "sharpness": (20, 5, 10, 15, 30, 50)}
+_CHOICES: dict[str, Any] = {"compare": tuple(_PARTS), "k": (30, 10, 100), "sharpness": (20, 5, 10, 15, 30, 50)}
 _PRIOR = 1e-3  # of the nearest precedent's weight, so that bins nobody votes for still have an order
 
 
