@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from upath import UPath
 from rxnpkg.errors import RxnError
 
 MANIFEST = "manifest.json"
+_UNFINISHED = ".unfinished"  # marks a folder without a manifest as ours
 
 
 def location(url: str | os.PathLike[str] | UPath) -> UPath:
@@ -55,12 +56,8 @@ def read_json(path: Path | UPath) -> Any:
 
 def read_manifest(folder: Path | UPath, kind: str, version: int) -> dict[str, Any]:
     """The manifest of a finished `kind` (a dataset, a model) in a format no newer than `version`."""
-    try:
-        manifest = read_json(folder / MANIFEST)
-    except (FileNotFoundError, NotADirectoryError):
-        raise RxnError(f"{folder} is not a finished {kind}: it has no {MANIFEST}") from None
-    except ValueError as error:
-        raise RxnError(f"{folder / MANIFEST} is damaged: {error}") from None
+    if (manifest := _manifest(folder)) is None:
+        raise RxnError(f"{folder} is not a finished {kind}: it has no readable {MANIFEST}")
     if manifest.get("kind") != kind:
         raise RxnError(f"{folder} is not a {kind}, but a {manifest.get('kind', 'folder of something else')}")
     if manifest["format_version"] > version:
@@ -78,12 +75,10 @@ def already_made(target: UPath, kind: str, key: str, overwrite: bool) -> bool:
     """
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return False
-    if not (target / MANIFEST).is_file():
-        if (target / _UPLOADING).is_file():
-            return False
-        raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
-    manifest = read_json(target / MANIFEST)
-    if manifest.get("kind") != kind:
+    manifest = _manifest(target)
+    if manifest is None and (target / _UNFINISHED).is_file():
+        return False
+    if manifest is None or manifest.get("kind") != kind:
         raise RxnError(f"{target} already holds something that is not a {kind}: choose another place")
     if overwrite:
         return False
@@ -92,25 +87,38 @@ def already_made(target: UPath, kind: str, key: str, overwrite: bool) -> bool:
     return True
 
 
-_UPLOADING = ".uploading"
+def _manifest(folder: Path | UPath) -> dict[str, Any] | None:
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        if isinstance(manifest := read_json(folder / MANIFEST), dict):
+            return manifest
+    return None
 
 
 @contextmanager
 def staged(target: UPath) -> Iterator[Path]:
-    """A local folder to fill, which replaces `target` if the block succeeds.
+    """A local folder to fill, whose entries replace those of their names in `target` if the block succeeds.
 
-    On a disk that is a rename. S3 has none, so there the manifest, which readers look for, goes up last.
+    Whatever else the user keeps there stays. The manifest, which readers look for, goes first and comes last.
     """
     with _beside(target) as temporary:
         stage = temporary / "new"
         stage.mkdir()
         yield stage
-        if is_local(target):
-            if target.exists():
-                Path(target.path).rename(temporary / "old")
+        if is_local(target) and not target.exists():
             stage.rename(target.path)
-        else:
-            _upload(stage, target)
+            return
+        (target / _UNFINISHED).write_bytes(b"")
+        (target / MANIFEST).unlink(missing_ok=True)
+        for entry in sorted(stage.iterdir(), key=lambda entry: entry.name == MANIFEST):
+            place = target / entry.name
+            if entry.is_dir():
+                remove(place)
+            if is_local(target):
+                shutil.move(entry, place.path)
+            else:
+                for file in filter(Path.is_file, [entry, *entry.rglob("*")]):
+                    target.fs.put_file(str(file), (target / file.relative_to(stage).as_posix()).path)
+        (target / _UNFINISHED).unlink()
 
 
 @contextmanager
@@ -133,25 +141,16 @@ def _beside(target: UPath) -> Iterator[Path]:
         yield Path(temporary)
 
 
-def _upload(stage: Path, target: UPath) -> None:
-    (target / _UPLOADING).write_bytes(b"")
-    (target / MANIFEST).unlink(missing_ok=True)
-    if stale := [path for path in target.fs.find(target.path) if not path.endswith(_UPLOADING)]:
-        target.fs.rm(stale)
-    files = sorted((p for p in stage.rglob("*") if p.is_file()), key=lambda p: p == stage / MANIFEST)
-    for file in files:
-        target.fs.put_file(str(file), (target / file.relative_to(stage).as_posix()).path)
-    (target / _UPLOADING).unlink()
-
-
 def local_copy(folder: UPath) -> Path:
     """A finished folder itself if it is on this machine, or else a cached copy of it."""
     if is_local(folder):
         return Path(folder.path)
     copy = scratch() / "copies" / digest(str(folder), (folder / MANIFEST).read_text(encoding="utf-8"))
     if not copy.exists():
-        with staged(UPath(copy)) as stage:
-            folder.fs.get(folder.path.rstrip("/") + "/", f"{stage}/", recursive=True)
+        with _beside(UPath(copy)) as temporary:
+            folder.fs.get(folder.path.rstrip("/") + "/", f"{temporary}/new/", recursive=True)
+            with suppress(OSError):  # another process was quicker, and may be reading its copy already
+                (temporary / "new").rename(copy)
     return copy
 
 

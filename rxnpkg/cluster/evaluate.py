@@ -38,7 +38,7 @@ def run(settings: Evaluate) -> dict[str, Any]:
     task = task_named(bundle.task, bundle.chemistry)
     rows: pl.DataFrame = store.attach(task.usable(store.rows, settings.basis), features)
     scored = task.evaluate(bundle, rows)
-    if seen := int((~unseen(rows, bundle, by_product=False)).sum()):
+    if seen := int((~unseen(rows, bundle)).sum()):
         log.warning("The model learnt from %d of these %d rows, so its scores on them flatter it", seen, len(rows))
     scored.metrics["rows_seen_in_training"] = seen
     if out is not None:

@@ -17,19 +17,15 @@ from rxnpkg.fitting import pretrained
 from rxnpkg.fitting.conditions import Conditions
 from rxnpkg.fitting.writing import write_bundle
 from rxnpkg.inference.bundle import KIND, Bundle
-from rxnpkg.models.conditions import GNNS
 from rxnpkg.settings.training import Pretrain
 
 log = logging.getLogger(__name__)
 
-_FROM_CONDITIONS = ("mlp", *GNNS)
 _FROM_TOKENS = ("bert", "t5")
 
 
 def run(settings: Pretrain) -> Bundle:
     model, out = settings.model, storage.location(settings.out)
-    if model not in _FROM_CONDITIONS + _FROM_TOKENS:
-        raise RxnError(f"{model!r} cannot be pretrained: choose from {', '.join(_FROM_CONDITIONS + _FROM_TOKENS)}")
     store = FeatureStore(Dataset.open(settings.dataset), settings.family)
     excluded = [Dataset.open(place) for place in settings.exclude]
     asked = settings.model_dump(exclude={"dataset", "out", "overwrite", "exclude"})
@@ -43,7 +39,7 @@ def run(settings: Pretrain) -> Bundle:
     rows = store.rows
     if store.is_sampled:
         log.info("Pretraining on a sample of %s of the %s rows", f"{len(rows):,}", f"{store.total:,}")
-    if model in _FROM_CONDITIONS:
+    if model not in _FROM_TOKENS:
         rows = task.usable(rows)
         rows = _without(rows, _held_out_later(rows, settings.seed))
     for dataset in excluded:
@@ -56,7 +52,7 @@ def run(settings: Pretrain) -> Bundle:
     log.info("Pretraining %s on %s rows", model, f"{len(rows):,}")
     with storage.staged(out) as stage:
         (stage / "model").mkdir()
-        if model in _FROM_CONDITIONS:
+        if model not in _FROM_TOKENS:
             featurized = store.attach(rows, ["fingerprints", *task.create(model, options).features])
             fitted = task.pretrain(model, options, featurized, context, stage / "model")
         else:

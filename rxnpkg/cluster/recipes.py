@@ -14,6 +14,7 @@ from rxnpkg.cluster import resources
 from rxnpkg.errors import RxnError
 from rxnpkg.models import catalog
 from rxnpkg.settings.base import Settings
+from rxnpkg.settings.data import Prepare
 from rxnpkg.settings.recipes import Recipe, Run
 from rxnpkg.settings.training import Learning, Train, Tune
 from rxnpkg.verbs import VERBS
@@ -69,8 +70,12 @@ def _expand(step: dict[str, dict[str, Any]], variables: dict[str, Any]) -> list[
     steps = []
     for values in itertools.product(*(v if isinstance(v, list) else [v] for v in each.values())):
         settings = VERBS[verb].settings.of(**_fill(step[verb], variables | dict(zip(each, values, strict=True))))
-        if isinstance(settings, Train) and settings.model:
-            catalog.create(settings.task, settings.model, settings.option, Chemistry.load())
+        if isinstance(settings, Prepare):
+            chemistry = Chemistry.load(settings.family)
+            for family in settings.family:
+                chemistry.family(family)
+        elif isinstance(settings, Train):
+            catalog.create(settings.task, settings.model or "ensemble", settings.option, Chemistry.load())
         elif isinstance(settings, Tune):
             for model in settings.model:
                 catalog.model_class(settings.task, model)

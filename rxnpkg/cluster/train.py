@@ -56,18 +56,21 @@ class Problem:
         kinds = [kind for name, options in models.items() for kind in self.task.create(name, options).features]
         return self.store.attach(self.rows, ["fingerprints", *kinds])
 
-    def overflow(self, model: str, options: dict[str, Any]) -> list[Callable[[], pl.DataFrame]]:
-        """Readers of the training rows that memory does not hold."""
-        if not self.store.is_sampled:
-            return []
-        created = self.task.create(model, options)
-        if not created.streams or self.split.name not in ("product", "random"):
+    def check_size(self, model: str) -> None:
+        streams = catalog.model_class(self.task.name, model).streams and self.split.name in ("product", "random")
+        if self.store.is_sampled and not streams:
             raise RxnError(
                 f"{self.store.total:,} rows do not fit in memory, so they need a model that can stream them "
                 f"({self.task.streaming_model} does), and the product or random split"
             )
+
+    def overflow(self, model: str, options: dict[str, Any]) -> list[Callable[[], pl.DataFrame]]:
+        """Readers of the training rows that memory does not hold."""
+        if not self.store.is_sampled:
+            return []
+        self.check_size(model)
         log.info("Rows outside a sample of %s are streamed, and only train", f"{len(self.store.rows):,}")
-        return self.store.overflow(created.features, self.task.teaches(self.rows))
+        return self.store.overflow(self.task.create(model, options).features, self.task.teaches(self.rows))
 
 
 def with_epochs(task: str, model: str, options: dict[str, Any], epochs: int | None) -> dict[str, Any]:
@@ -119,7 +122,7 @@ def run(settings: Train) -> Bundle:
     task.create(model, options)
 
     asked = settings.model_dump(exclude={"dataset", "out", "overwrite"})
-    key = storage.digest(problem.store.key, asked, start and start.manifest["key"])
+    key = storage.digest(problem.store.key, asked, start_from and pretrained.identity(start_from, start))
     if storage.already_made(out, KIND, key, settings.overwrite):
         log.info("%s already holds this model", out)
         return Bundle.open(out)
@@ -132,8 +135,7 @@ def run(settings: Train) -> Bundle:
         fitted = task.fit(model, options, rows, split, context, stage / "model")
         described = {"key": key, "task": task.name, "model": model, "split": split.name, "folds": settings.folds}
         described |= {"pretrained": settings.pretrained} | about(problem.store, settings, context)
-        kept = rows[[name for name in rows.columns if name in problem.rows or name == "bits"]]
-        write_bundle(stage, fitted, kept, described)
+        write_bundle(stage, fitted, problem.store.attach(problem.rows, ["fingerprints"]), described)
     storage.remove(checkpoints(key, out))
     log.info("Wrote %s", out)
     return Bundle.open(out)

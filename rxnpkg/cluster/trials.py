@@ -3,13 +3,17 @@
 import logging
 import math
 import os
+import time
 import uuid
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import optuna
 import polars as pl
 import pyarrow.fs
+import ray
 from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import ASHAScheduler
@@ -30,7 +34,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _DONE = 100  # percent of a trial, the time by which ASHA compares networks with different numbers of epochs
-_RESULTS = "trials.json"
+_MOST_AT_ONCE = 64  # unless asked: with more, Optuna would propose most trials before it had learnt anything
+
+
+@dataclass
+class _Ledger:
+    """Written as each trial ends. Tune's own snapshots lag by up to minutes, and would lose finished trials."""
+
+    results: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float = 0
+    over: bool = False
 
 
 def sweep(
@@ -43,62 +56,73 @@ def sweep(
     folder: UPath,
 ) -> list[dict[str, Any]]:
     """Runs the trials, or the rest of them after an interruption, and returns them best first."""
-    if (folder / _RESULTS).exists():
-        return storage.read_json(folder / _RESULTS)
+    file = folder / "trials.json"
+    ledger = _Ledger(**storage.read_json(file)) if file.exists() else _Ledger()
+    done = len(ledger.results)
+    if not ledger.over and done != settings.trials and ledger.seconds < settings.budget:
+        if done:
+            log.info("Going on after the %d trials that an interrupted sweep finished", done)
+        recorder = _Recorder(ledger, file, task.metric)
+        trial = tune.with_parameters(_trial, settings=settings, task=task, learn=learn, choose=choose, folder=folder)
+        untried = [name for name in models if all(result["model"] != name for result in ledger.results)]
+        propose = partial(_propose, task.name, models, untried)
+        grid = _tuner(trial, propose, settings, workers, recorder, folder).fit()
+        for result in grid:  # those that the budget cut short
+            if result.metrics and result.metrics.get("trial_id") not in recorder.recorded:
+                recorder.add(result.config, result.metrics)
+        if not ledger.results and grid.errors:
+            raise RxnError(f"Every trial failed: {str(grid.errors[0]).strip().splitlines()[-1]}")
+        if ledger.results:
+            ledger.over = True
+            recorder.save()
+    return sorted(ledger.results, key=lambda result: result["score"], reverse=True)
+
+
+def _tuner(
+    trial: Callable[..., None],
+    propose: Callable[[optuna.Trial], dict[str, Any]],
+    settings: Tune,
+    workers: resources.Workers,
+    recorder: "_Recorder",
+    folder: UPath,
+) -> tune.Tuner:
     runtime.quieten()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     os.environ["RAY_AIR_NEW_OUTPUT"] = "0"  # the only way to silence Tune's own table
     os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # or Ctrl-C would pass for the end of the sweep
 
     # A trial of one worker trains in its own reused actor. With more, it only launches Ray Train.
-    reserved = {"CPU": 1, "GPU": workers.gpus} if workers.count == 1 else {"CPU": 0}
-    trainable = tune.with_resources(
-        tune.with_parameters(_trial, settings=settings, task=task, learn=learn, choose=choose, folder=folder),
-        reserved,
-    )
+    each = {"CPU": 1, "GPU": workers.gpus} if workers.count == 1 else workers.resources
+    room = min(resources.capacity(name) // (amount * workers.count) for name, amount in each.items() if amount)
+    ledger = recorder.ledger
+    done = len(ledger.results)
     filesystem = None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
-    experiment = (folder / "trials").path
-    if tune.Tuner.can_restore(experiment, filesystem):
-        log.info("Going on with the interrupted sweep")
-        tuner = tune.Tuner.restore(experiment, trainable, restart_errored=True, storage_filesystem=filesystem)
-    else:
-        fit_at_once = resources.capacity("GPU") / workers.gpus if workers.gpus else resources.capacity("CPU")
-        room = max(1, int(min(fit_at_once, 64) // (workers.count * (workers.cpus if workers.count > 1 else 1))))
-        tuner = tune.Tuner(
-            trainable,
-            tune_config=tune.TuneConfig(
-                search_alg=OptunaSearch(partial(_propose, task.name, models), "score", "max", seed=settings.seed),
-                scheduler=ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3),
-                num_samples=settings.trials or -1,
-                time_budget_s=settings.budget,
-                max_concurrent_trials=min(settings.concurrent or room, room),
-                reuse_actors=True,
-                trial_dirname_creator=lambda trial: f"{trial.config['model']}-{trial.trial_id}",
-            ),
-            run_config=tune.RunConfig(
-                name="trials",
-                storage_path=folder.path,
-                storage_filesystem=filesystem,
-                verbose=0,
-                callbacks=[_Progress(task.metric)],
-                failure_config=tune.FailureConfig(max_failures=1),
-            ),
-        )
-    grid = tuner.fit()
-    results = [_result(result.config, result.metrics) for result in grid if _scored(result.metrics)]
-    if not results and grid.errors:
-        raise RxnError(f"Every trial failed: {str(grid.errors[0]).strip().splitlines()[-1]}")
-    results.sort(key=lambda result: result["score"], reverse=True)
-    if results:
-        with storage.replacing(folder / _RESULTS) as file:
-            storage.write_json(file, results)
-    return results
+    return tune.Tuner(
+        tune.with_resources(trial, each if workers.count == 1 else {"CPU": 0}),
+        tune_config=tune.TuneConfig(
+            search_alg=OptunaSearch(propose, "score", "max", seed=settings.seed + done),
+            scheduler=ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3),
+            num_samples=settings.trials - done if settings.trials else -1,
+            time_budget_s=settings.budget - ledger.seconds,
+            max_concurrent_trials=max(1, int(min(room, settings.concurrent or _MOST_AT_ONCE))),
+            reuse_actors=True,
+            trial_dirname_creator=lambda trial: f"{trial.config['model']}-{trial.trial_id}",
+        ),
+        run_config=tune.RunConfig(
+            name="trials",
+            storage_path=folder.path,
+            storage_filesystem=filesystem,
+            verbose=0,
+            callbacks=[recorder],
+            failure_config=tune.FailureConfig(max_failures=1),
+        ),
+    )
 
 
-def _propose(task: str, models: dict[str, dict[str, Any]], trial: optuna.Trial) -> dict[str, Any]:
+def _propose(task: str, models: dict[str, dict[str, Any]], untried: list[str], trial: optuna.Trial) -> dict[str, Any]:
     """Each model first runs with its defaults, which are hard to beat in a short sweep."""
-    if trial.number < len(models):
-        model, options = list(models)[trial.number], {}
+    if trial.number < len(untried):
+        model, options = untried[trial.number], {}
     else:
         model = trial.suggest_categorical("architecture", list(models))
         options = catalog.model_class(task, model).suggest(trial)
@@ -137,46 +161,36 @@ def _train_and_report(model: str, job: "Job") -> "Outcome":
             percent = (_DONE - 1) * record["epoch"] / job.epochs
             tune.report({"score": best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent})
 
-    return fit(job, Hooks(on_epoch=report), torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    return fit(job, Hooks(on_epoch=report), torch.device("cuda" if ray.get_gpu_ids() else "cpu"))
 
 
-def _scored(metrics: dict[str, Any] | None) -> bool:
-    return metrics is not None and math.isfinite(metrics.get("score", math.nan))
+class _Recorder(tune.Callback):
+    def __init__(self, ledger: _Ledger, file: UPath, metric: str) -> None:
+        self.ledger, self._file, self._metric = ledger, file, metric
+        self.recorded: set[str] = set()
+        self._start = time.monotonic() - ledger.seconds
 
+    def add(self, config: dict[str, Any], last: dict[str, Any]) -> None:
+        if not math.isfinite(score := last.get("score", math.nan)):
+            return
+        model, seconds, finished = config["model"], last["time_total_s"], last["percent"] == _DONE
+        options = config.get("options", {})
+        self.recorded.add(last["trial_id"])
+        self.ledger.results.append(
+            {"model": model, "options": options, "score": score, "finished": finished, "seconds": seconds}
+        )
+        self.save()
+        outcome = f"validation {self._metric} {score:.3f} in {seconds:.0f} s{'' if finished else ', stopped early'}"
+        log.info("  trial %d, %s: %s", len(self.ledger.results), model, outcome)
 
-def _result(config: dict[str, Any], metrics: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "model": config["model"],
-        "options": config.get("options", {}),
-        "score": metrics["score"],
-        "finished": metrics["percent"] == _DONE,
-        "seconds": metrics["time_total_s"],
-    }
-
-
-class _Progress(tune.Callback):
-    def __init__(self, metric: str) -> None:
-        self._metric = metric
+    def save(self) -> None:
+        self.ledger.seconds = time.monotonic() - self._start
+        with storage.replacing(self._file) as file:
+            storage.write_json(file, asdict(self.ledger))
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        if _scored(trial.last_result):
-            result = _result(trial.config, trial.last_result)
-            ending = "" if result["finished"] else ", stopped early"
-            number, model, score = trials.index(trial) + 1, result["model"], result["score"]
-            log.info(
-                "  trial %d, %s: validation %s %.3f in %.0f s%s",
-                number,
-                model,
-                self._metric,
-                score,
-                result["seconds"],
-                ending,
-            )
+        self.add(trial.config, trial.last_result)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        log.warning(
-            "  trial %d, %s, failed: see %s",
-            trials.index(trial) + 1,
-            trial.config["model"],
-            runtime.log_file(),
-        )
+        cause = str(trial.get_pickled_error() or "its worker was lost").strip().splitlines()[-1]
+        log.warning("  a trial of %s failed: %s", trial.config["model"], cause)

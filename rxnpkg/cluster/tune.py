@@ -32,7 +32,10 @@ def run(settings: Tune) -> Sweep:
     check_name(settings.name)
     problem = train.Problem.of(settings)
     task = problem.task
-    models = {name: train.with_epochs(task.name, name, {}, settings.epochs) for name in settings.model or task.sweep}
+    names = settings.model or ([task.streaming_model] if problem.store.is_sampled else task.sweep)
+    for name in names:
+        problem.check_size(name)
+    models = {name: train.with_epochs(task.name, name, {}, settings.epochs) for name in names}
     key = storage.digest(problem.store.key, settings.model_dump(exclude={"dataset", "promote", "concurrent"}))
     folder = storage.home() / "runs" / f"{settings.name}-{key}"
 

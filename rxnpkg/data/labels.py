@@ -1,7 +1,7 @@
 """The label space of Ryou et al. 2020: bins for each role, and beyond it the whole condition sets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -49,35 +49,37 @@ class LabelSpace:
     bins: dict[str, list[str]]  # by role, commonest first between NONE and OTHER
     families: dict[str, list[str]]  # by role, the families that have it
     frequencies: np.ndarray  # [bins] among the training rows that record the role
-    sets: pl.DataFrame  # reagent lists by role, median quantities and `count`, commonest first
+    set_roles: dict[str, list[str]]  # by family, the roles that make up a whole set
+    sets: pl.DataFrame  # `family`, reagent lists by role, median quantities and `count`, commonest first
 
     @classmethod
     def fit(cls, rows: pl.DataFrame, chemistry: Chemistry) -> Self:
         """From training rows."""
-        present = rows["family"].unique().sort().to_list()
-        families = {role: [f for f in present if role in chemistry.families[f].roles] for role in (*ROLES, *_DERIVED)}
+        roles_of = {name: chemistry.families[name].roles for name in rows["family"].unique().sort()}
+        families = {role: [f for f, roles in roles_of.items() if role in roles] for role in (*ROLES, *_DERIVED)}
         names = _names(rows, {role: having for role, having in families.items() if having})
         bins = {column.name: [NONE, *kept, OTHER] for column in names if (kept := _covering(column))}
-        # A role that most rows leave out would leave few sets complete.
-        in_sets = [role for role in bins if role in ROLES and rows[role].null_count() <= len(rows) / 2]
-        if not in_sets or not len(complete := rows.drop_nulls(in_sets)):
+
+        # A role that most of a family's rows leave out would leave few sets complete.
+        recorded = rows.group_by("family").agg(pl.col(ROLES).is_not_null().mean()).rows_by_key("family", named=True)
+        set_roles = {f: [r for r in ROLES if r in roles and recorded[f][0][r] >= 0.5] for f, roles in roles_of.items()}
+        complete = _as_sets(rows, set_roles).filter(pl.col("key").is_not_null())
+        if not bins or complete.is_empty():
             raise RxnError("These rows record too few conditions to learn from")
-        if "additive" in in_sets and len(plain := complete.filter(~_has_stray(rows["additive"], chemistry))):
+        if len(plain := complete.filter(~_has_stray(rows["additive"], chemistry).fill_null(False))):
             complete = plain
-        sets = complete.group_by(in_sets).agg(pl.col(QUANTITIES).median(), count=pl.len())
-        sets = sets.sort("count", _key(in_sets), descending=[True, False]).head(MAX_SETS)
-        families = {role: families[role] for role in bins}
-        unweighted = cls(bins, families, np.empty(0), sets)
-        labels = unweighted.encode(rows)
-        return cls(bins, families, labels.bins.sum(0) / labels.recorded.sum(0)[unweighted.role_of_bin], sets)
+        sets = complete.group_by("key").agg(
+            pl.col("family", *ROLES).first(), pl.col(QUANTITIES).median(), count=pl.len()
+        )
+        sets = sets.sort("count", "key", descending=[True, False]).head(MAX_SETS).drop("key")
+
+        space = cls(bins, {role: families[role] for role in bins}, np.empty(0), set_roles, sets)
+        labels = space.encode(rows)
+        return replace(space, frequencies=labels.bins.sum(0) / labels.recorded.sum(0)[space.role_of_bin])
 
     @property
     def roles(self) -> list[str]:
         return list(self.bins)
-
-    @property
-    def set_roles(self) -> list[str]:
-        return [role for role in self.sets.columns if role in ROLES]
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -92,7 +94,7 @@ class LabelSpace:
     @cached_property
     def set_bins(self) -> np.ndarray:
         """[sets, bins] which bins each set uses."""
-        return self._bins_of(self.sets[self.set_roles]).astype(np.float32)
+        return self._bins_of(self.sets.select(role for role in self.bins if role in ROLES)).astype(np.float32)
 
     @cached_property
     def set_frequencies(self) -> np.ndarray:
@@ -100,11 +102,20 @@ class LabelSpace:
 
     def encode(self, rows: pl.DataFrame) -> Labels:
         names = _names(rows, self.families)
-        known = self.sets.select(_key(self.set_roles)).to_series()
-        key = _key(self.set_roles)
+        known, key = _as_sets(self.sets, self.set_roles)["key"], pl.col("key")
         number = key.replace_strict(known, pl.int_range(len(known), eager=True), default=UNKNOWN)
-        sets = rows.select(pl.when(key.is_null()).then(INCOMPLETE).otherwise(number)).to_series()
+        numbered = pl.when(key.is_null()).then(INCOMPLETE).otherwise(number)
+        sets = _as_sets(rows, self.set_roles).select(numbered).to_series()
         return Labels(self._bins_of(names), names.select(pl.all().is_not_null()).to_numpy(), sets.to_numpy())
+
+    def offered(self, families: pl.Series) -> np.ndarray:
+        """[rows, sets] whether a set is of the row's family. A family that was not learnt is offered them all."""
+        return np.stack([self._of_family.get(name, self._of_family[None]) for name in families])
+
+    @cached_property
+    def _of_family(self) -> dict[str | None, np.ndarray]:
+        own = {name: (self.sets["family"] == name).to_numpy() for name in self.set_roles}
+        return {None: np.ones(len(self.sets), bool), **own}
 
     def _bins_of(self, names: pl.DataFrame) -> np.ndarray:
         used = np.zeros((len(names), len(self.role_of_bin)), bool)
@@ -119,6 +130,7 @@ class LabelSpace:
 
     def save(self, folder: Path) -> None:
         content = {"bins": self.bins, "families": self.families, "frequencies": self.frequencies.tolist()}
+        content["set_roles"] = self.set_roles
         storage.write_json(folder / "labels.json", content)
         self.sets.write_parquet(folder / "sets.parquet")
 
@@ -126,7 +138,7 @@ class LabelSpace:
     def load(cls, folder: Path) -> Self:
         content = storage.read_json(folder / "labels.json")
         sets = pl.read_parquet(folder / "sets.parquet", glob=False)
-        return cls(content["bins"], content["families"], np.array(content["frequencies"]), sets)
+        return cls(content["bins"], content["families"], np.array(content["frequencies"]), content["set_roles"], sets)
 
 
 def _names(rows: pl.DataFrame, families: Mapping[str, Sequence[str]]) -> pl.DataFrame:
@@ -154,5 +166,9 @@ def _has_stray(additives: pl.Series, chemistry: Chemistry) -> pl.Expr:
     return pl.col("additive").list.eval(pl.element().is_in(strays)).list.any()
 
 
-def _key(roles: Sequence[str]) -> pl.Expr:
-    return pl.concat_str([pl.col(role).list.join("\x1f") for role in roles], separator="\x1e").alias("key")
+def _as_sets(rows: pl.DataFrame, set_roles: Mapping[str, Sequence[str]]) -> pl.DataFrame:
+    """Each row's set, null in the roles that are no part of one, and a `key` that is null if it is incomplete."""
+    counts = {role: pl.col("family").is_in([f for f, roles in set_roles.items() if role in roles]) for role in ROLES}
+    parts = [pl.when(counts[role]).then(pl.col(role).list.join("\x1f")).otherwise(pl.lit("")) for role in ROLES]
+    key = pl.when(pl.any_horizontal(counts.values())).then(pl.concat_str("family", *parts, separator="\x1e"))
+    return rows.select("family", *(pl.when(counts[role]).then(role) for role in ROLES), *QUANTITIES, key=key)

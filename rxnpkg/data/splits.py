@@ -1,4 +1,4 @@
-"""Ways to hold rows out. Groups are placed by a hash of their content, so row order changes nothing."""
+"""Ways to hold rows out. Groups are placed by a hash of their content, whatever the order of the rows."""
 
 import hashlib
 import logging
@@ -17,12 +17,12 @@ _MIN_GROUPS = 5
 _SMALL = 2000  # rows, below which a tenth is too few to score on
 _PLENTY = 5000  # held-out rows, past which more only cost time
 
-_GROUPS = {
+GROUPS = {
     "random": pl.col("id"),
     "product": pl.col("product"),
     "pair": pl.col("substrates").list.sort().list.join("."),
 }
-_NEW_SUBSTRATES = ("partial", "full")
+NEW_SUBSTRATES = ("partial", "full")
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 
 
@@ -50,13 +50,13 @@ def check(name: str, columns: Sequence[str]) -> None:
     """Refuses a split that a dataset with these columns does not have."""
     if (column := column_of(name)) is not None and column not in columns:
         raise RxnError(
-            f"There is no split or column called {column!r}. Splits: {', '.join([*_GROUPS, *_NEW_SUBSTRATES])}, "
+            f"There is no split or column called {column!r}. Splits: {', '.join([*GROUPS, *NEW_SUBSTRATES])}, "
             f"time, time:COLUMN, or one of the columns {', '.join(columns)}"
         )
 
 
 def column_of(name: str) -> str | None:
-    if name in _GROUPS or name in _NEW_SUBSTRATES:
+    if name in GROUPS or name in NEW_SUBSTRATES:
         return None
     return "year" if name == "time" else name.removeprefix("time:")
 
@@ -66,10 +66,10 @@ def split(rows: pl.DataFrame, name: str, seed: int = 0, folds: int = 1) -> Split
     if len(rows) < MIN_ROWS:
         raise RxnError(f"Training needs at least {MIN_ROWS} usable rows, and there are {len(rows)}")
     column = column_of(name)
-    if name in _NEW_SUBSTRATES:
-        made = _by_substrate(rows, 1 + _NEW_SUBSTRATES.index(name), seed, folds)
+    if name in NEW_SUBSTRATES:
+        made = _by_substrate(rows, 1 + NEW_SUBSTRATES.index(name), seed, folds)
     elif column is None:
-        made = _by_place(_places(rows.select(_GROUPS[name]).to_series(), seed, name, folds), folds)
+        made = _by_place(_places(rows.select(GROUPS[name]).to_series(), seed, name, folds), folds)
     elif column != name:
         made = _by_time(rows[column], folds)
     elif (parts := _stated_parts(rows[column])) is not None:
@@ -165,6 +165,8 @@ def _by_substrate(rows: pl.DataFrame, new: int, seed: int, folds: int) -> list[F
 
 def _by_time(times: pl.Series, folds: int) -> list[Fold]:
     """Each fold is tested on a later period than it learns from. Rows with no date only train."""
+    if not times.count():
+        raise RxnError(f"No row has a value in {times.name!r}, so the rows cannot be split by time")
     if times.dtype == pl.String:
         try:
             numbers = times.cast(pl.Float64, strict=False)

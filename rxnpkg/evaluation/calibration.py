@@ -37,10 +37,11 @@ class Calibration:
         return expit(log_odds(chances) * slopes[labels.role_of_bin] + shifts[labels.role_of_bin])
 
     def sets(self, likeliest: np.ndarray) -> np.ndarray:
-        """For each row's few likeliest sets, which exclude each other."""
+        """For each row's likeliest sets, in order. They exclude each other, so their chances add up to 1 at most."""
         slope, shift = self.lines.get(_SETS, _UNCHANGED)
         chances = expit(log_odds(likeliest) * slope + shift)
-        return chances / chances[:, :_SHOWN].sum(axis=1, keepdims=True).clip(min=1)
+        chances /= chances[:, :_SHOWN].sum(axis=1, keepdims=True).clip(min=1)
+        return np.diff(chances.cumsum(axis=1).clip(max=1), axis=1, prepend=0)
 
 
 def _line(chances: np.ndarray, outcomes: np.ndarray) -> list[float]:

@@ -36,14 +36,19 @@ class Conditions(Task):
     streaming_model = "mlp"
 
     def teaches(self, usable: pl.DataFrame) -> pl.Expr:
-        """Rows that record conditions, unless those conditions are known to have given nothing."""
-        return pl.any_horizontal(pl.col(ROLES).list.len() > 0) & pl.col("yield_percent").ne_missing(0)
+        """Rows that record conditions, unless those are known to work badly. A screen teaches through its hits."""
+        measured = pl.col("yield_percent")
+        outdone = (measured < measured.max().over("reaction") / 2) & pl.col("yield_basis").ne_missing("patent")
+        return pl.any_horizontal(pl.col(ROLES).list.len() > 0) & ~((measured == 0) | outdone).fill_null(False)
 
     def usable(self, rows: pl.DataFrame, basis: str | None = None) -> pl.DataFrame:
-        rows = rows.filter(self.teaches(rows))
-        if rows.is_empty():
-            raise RxnError("No row of this dataset records any conditions to learn from")
-        return rows
+        usable = rows.filter(self.teaches(rows))
+        if len(usable) < min(len(rows), splits.MIN_ROWS):
+            raise RxnError(
+                f"Only {len(usable)} of these {len(rows):,} rows record conditions that worked well. "
+                "To learn from a screen's failures too, use --task yield"
+            )
+        return usable
 
     def default_model(self, rows: pl.DataFrame) -> str:
         return "ensemble" if len(rows) <= _ENSEMBLE_ROWS else "mlp"

@@ -8,15 +8,17 @@ import numpy as np
 import polars as pl
 
 from rxnpkg import storage
+from rxnpkg.data import splits
 from rxnpkg.data.schema import ROLES
 from rxnpkg.data.splits import Fold, Split
 from rxnpkg.errors import RxnError
+from rxnpkg.evaluation.novelty import new_substrates
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.inference.registry import resolve
 
 log = logging.getLogger(__name__)
 
-SEEN = ("reaction", "product", *ROLES)  # what a bundle has to keep of its rows for `unseen`
+SEEN = ("reaction", "substrates", "product", *ROLES)  # what a bundle has to keep of its rows for `unseen`
 
 
 def find(reference: str) -> Bundle | None:
@@ -29,34 +31,48 @@ def find(reference: str) -> Bundle | None:
         return None
 
 
+def identity(place: str, bundle: Bundle | None) -> object:
+    """What changes when the pretrained model does."""
+    if bundle is not None:
+        return bundle.manifest["key"]
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(Path(place).glob("*"))]
+
+
 def place(reference: str, bundle: Bundle | None) -> str:
     if bundle is not None:
         return str(bundle.folder)
     return str(folder.absolute()) if (folder := Path(reference).expanduser()).exists() else reference
 
 
-def unseen(rows: pl.DataFrame, bundle: Bundle, by_product: bool) -> np.ndarray:
-    """Which rows a bundle never learnt from: neither their product, or else not that very experiment."""
-    key = pl.col("product")
-    if not by_product:
-        key = pl.concat_str("reaction", *(pl.col(role).list.join(";").fill_null("?") for role in ROLES), separator="|")
+def unseen(rows: pl.DataFrame, bundle: Bundle, split: str = "random") -> np.ndarray:
+    """Which rows are as new to a bundle as that split asks: by default, it never learnt that very experiment."""
+    if split in splits.NEW_SUBSTRATES:
+        return new_substrates(bundle.rows, rows).to_numpy() > splits.NEW_SUBSTRATES.index(split)
+    experiment = ["reaction", *(pl.col(role).list.join(";").fill_null("?") for role in ROLES)]
+    key = splits.GROUPS[split] if split in ("product", "pair") else pl.concat_str(experiment, separator="|")
     return ~rows.select(key.is_in(bundle.rows.select(key).to_series().implode())).to_series().to_numpy()
 
 
 def without_seen(split: Split, rows: pl.DataFrame, bundle: Bundle) -> Split:
-    """Moves the held-out rows that `bundle` learnt from into training."""
-    new = unseen(rows, bundle, by_product=split.name == "product")
+    """Moves the held-out rows that are not new to `bundle` into training."""
+    for strictness in (split.name, "random"):
+        new = unseen(rows, bundle, strictness)
+        if all(new[fold.validation].any() and new[fold.test].any() for fold in split.folds):
+            break
+    else:
+        raise RxnError(
+            "The pretrained model has learnt from the rows that would be held out, so no score would be "
+            "honest: pretrain with --exclude DATASET, or with the same --seed"
+        )
+    note = split.note
+    if strictness != split.name:
+        note = "The pretrained model knows these substrates, so the test rows are new to it only in their conditions."
+        log.warning(note)
     folds, moved = [], 0
     for fold in split.folds:
         held_out = np.concatenate([fold.validation, fold.test])
-        moved += int((~new[held_out]).sum())
-        validation, test = fold.validation[new[fold.validation]], fold.test[new[fold.test]]
-        if not len(validation) or not len(test):
-            raise RxnError(
-                "The pretrained model has learnt from the rows that would be held out, so no score would be "
-                "honest: pretrain with --exclude DATASET, or with the same --seed"
-            )
-        folds.append(Fold(np.sort(np.concatenate([fold.train, held_out[~new[held_out]]])), validation, test))
+        moved += len(seen := held_out[~new[held_out]])
+        folds.append(Fold(np.union1d(fold.train, seen), *(part[new[part]] for part in (fold.validation, fold.test))))
     if moved:
-        log.info("%d held-out rows were among the pretrained model's own, and train instead", moved)
-    return replace(split, folds=folds)
+        log.info("%d held-out rows are not new to the pretrained model, and train instead", moved)
+    return replace(split, folds=folds, note=note)

@@ -28,7 +28,7 @@ def verdict(new: Bundle, current: Bundle | None, task: Task) -> tuple[bool, str]
 
     # The shipped model has learnt from every row, so it is judged by its held-out twin's predictions.
     rows = new.rows.join(pl.read_parquet(new.folder / HELD_OUT, glob=False), on="id", suffix=" (held out)")
-    rows = rows.filter(unseen(rows, current, by_product=new.manifest["split"] == "product"))
+    rows = rows.filter(unseen(rows, current, new.manifest["split"]))
     if len(rows) < _LEAST_ROWS:
         return (
             False,

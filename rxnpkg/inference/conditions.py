@@ -29,8 +29,11 @@ class ConditionBundle(Bundle):
         allowed: Callable[[dict[str, Any]], bool] | None = None,
     ) -> list[dict[str, Any]]:
         """For each row its `conditions`, `roles` and `in_domain`. `allowed` says which sets may be given."""
-        offered = np.array([allowed(found) for found in self._sets]) if allowed else None
-        answers = [answer for chunk in rows.iter_slices(_CHUNK) for answer in self._answers(chunk, top, offered)]
+        permitted = np.array([allowed(found) for found in self._sets]) if allowed else np.True_
+        answers = []
+        for start in range(0, len(rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            answers += self._answers(rows[chunk], neighbours[0][chunk], top, permitted)
         in_domain = (neighbours[1][:, 0] >= IN_DOMAIN) & rows["family"].is_in(self.families).to_numpy()
         return [answer | {"in_domain": known} for answer, known in zip(answers, in_domain.tolist(), strict=True)]
 
@@ -44,10 +47,12 @@ class ConditionBundle(Bundle):
             result.append(np.split(weights, np.cumsum(sizes)))
         return result
 
-    def _answers(self, rows: pl.DataFrame, top: int, offered: np.ndarray | None) -> list[dict[str, Any]]:
+    def _answers(
+        self, rows: pl.DataFrame, near: np.ndarray, top: int, permitted: np.ndarray | np.bool_
+    ) -> list[dict[str, Any]]:
         labels, prediction = self.model.labels, self.model.predict(rows)
         calibration = Calibration(self.manifest["calibration"])
-        sets, chances = largest(prediction.sets if offered is None else np.where(offered, prediction.sets, -1), top)
+        sets, chances = largest(np.where(labels.offered(rows["family"]) & permitted, prediction.sets, -1), top)
         chances = np.where(chances < 0, -1, calibration.sets(chances)).astype(float).round(3)
         bins = calibration.bins(prediction.bins, labels).astype(float)
         ranked = {}
@@ -62,7 +67,7 @@ class ConditionBundle(Bundle):
             conditions = []
             for number, chance in zip(numbers, set_chances, strict=True):
                 if chance >= 0:
-                    found = self._sets[number]
+                    found = self._sets[number] | self._quantities(number, near[row])
                     kind = family and "metal" in found and family.kind(found["metal"])
                     copied = {key: list(v) if isinstance(v, list) else v for key, v in found.items()}
                     conditions.append(copied | ({"kind": kind} if kind else {}) | {"probability": chance})
@@ -74,9 +79,20 @@ class ConditionBundle(Bundle):
             answers.append({"conditions": conditions, "roles": roles})
         return answers
 
+    def _quantities(self, number: int, near: np.ndarray) -> dict[str, float]:
+        """Those of the nearest precedent that ran this set, which suit the reaction better than the set's medians."""
+        if self._set_of_row is None or not len(alike := near[self._set_of_row[near] == number]):
+            return {}
+        return {name: value for name in QUANTITIES if (value := self.rows[name][int(alike[0])]) is not None}
+
+    @cached_property
+    def _set_of_row(self) -> np.ndarray | None:
+        has_quantities = any(self.rows[name].count() for name in QUANTITIES)
+        return self.model.labels.encode(self.rows).sets if has_quantities else None
+
     @cached_property
     def _sets(self) -> list[dict[str, Any]]:
-        sets = self.model.labels.sets.drop("count").with_columns(pl.col(QUANTITIES).round(3))
+        sets = self.model.labels.sets.drop("count", "family").with_columns(pl.col(QUANTITIES).round(3))
         return [{key: v for key, v in found.items() if v is not None} for found in sets.to_dicts()]
 
     @cached_property

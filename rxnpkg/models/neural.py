@@ -67,6 +67,8 @@ class NeuralModel(Model):
 
     def take_encoder(self, bundle: Path) -> None:
         """Starts `network.encoder` from that of a bundle's network."""
+        if not bundle.exists():
+            raise RxnError(f"There is no bundle or registered model called {bundle}")
         # An ensemble keeps its first classifier in `0`.
         files = [file for folder in ("model/0", "model") if (file := bundle / folder / WEIGHTS).exists()]
         weights = load_file(files[0]) if files else {}

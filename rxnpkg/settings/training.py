@@ -58,8 +58,8 @@ class Train(Output, Supervised):
 class Pretrain(Output, Learning):
     """Train an encoder for `rxn train --pretrained` to start from."""
 
-    model: str
-    """mlp or a GNN, which learn conditions, or bert, which learns masked tokens."""
+    model: Literal["mlp", "nfp", "ggnn", "mpnn", "weave", "rgat", "rgcn", "rsgcn", "bert", "t5"]
+    """bert and t5 learn masked tokens, and the others conditions."""
     exclude: Annotated[list[Location], Many] = Field(default_factory=list)
     """A dataset whose products to leave out, so that all of it can serve as test rows later."""
     limit: PositiveInt | None = None

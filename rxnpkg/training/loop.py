@@ -41,7 +41,10 @@ class _Position:
 
     @property
     def best_epoch(self) -> int:
-        best = max(self.history, key=lambda record: record.get("score", record["epoch"]), default={"epoch": 0})
+        """The latest among equals: few validation rows give many ties, and more training is the better bet."""
+        best = max(
+            reversed(self.history), key=lambda record: record.get("score", record["epoch"]), default={"epoch": 0}
+        )
         return int(best["epoch"])
 
 

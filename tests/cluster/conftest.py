@@ -80,21 +80,13 @@ def team(s3_settings):
             "PATH": f"{RAY.parent}{os.pathsep}{os.environ['PATH']}",
         }  # fmt: skip
 
-        def environment(name):
+        for name in ("head", "worker", "user"):
             (folder / name).mkdir()
             # With this file, Ray asks no cloud metadata address.
             (folder / name / "ray_bootstrap_config.yaml").write_text("{}")
-            return shared | {"HOME": str(folder / name)}
-
-        def start(name, *options):
-            command = [RAY, "start", "--block", "--node-ip-address=127.0.0.1", "--object-store-memory=300000000"]
-            command += ["--min-worker-port=0", "--max-worker-port=0", f"--dashboard-agent-listen-port={free_port()}"]
-            log = folder / f"{name}.log"
-            node = stack.enter_context(running([*command, *options], log, env=environment(name), cwd=folder / name))
-            wait_until(lambda: "runtime started" in log.read_text() or node.poll() is not None, f"the {name} node")
-            assert node.poll() is None, log.read_text()
-
-        head = [f"--port={port}", f"--dashboard-port={dashboard}", f"--ray-client-server-port={free_port()}"]
-        start("head", "--head", "--num-cpus=0", "--dashboard-host=127.0.0.1", f"--temp-dir={folder}/ray", *head)
-        start("worker", f"--address=127.0.0.1:{port}", "--num-cpus=3")
-        yield Team(environment("user"), f"http://127.0.0.1:{dashboard}", f"127.0.0.1:{port}", root)
+        environment, log = shared | {"HOME": str(folder / "user")}, folder / "log"
+        command = [sys.executable, "-m", "tests.cluster.two_nodes", folder, port, dashboard]
+        nodes = stack.enter_context(running(command, log, env=environment))
+        wait_until(lambda: "ready\n" in log.read_text() or nodes.poll() is not None, "the two nodes")
+        assert nodes.poll() is None, log.read_text()
+        yield Team(environment, f"http://127.0.0.1:{dashboard}", f"127.0.0.1:{port}", root)

@@ -13,7 +13,7 @@ def test_replacing_a_folder_leaves_nothing_of_the_old_one(s3):
     target = storage.location(f"{s3}/out")
     write(target, "one", name="old")
     write(target, "two", name="new")
-    assert sorted(path.name for path in storage.local_copy(target).iterdir()) == ["manifest.json", "new"]
+    assert sorted(path.name for path in storage.local_copy(target).rglob("*")) == ["manifest.json", "model", "new"]
 
 
 def test_a_broken_upload_is_not_taken_for_finished(s3, monkeypatch):

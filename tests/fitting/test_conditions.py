@@ -7,6 +7,7 @@ import pytest
 import rxnpkg
 from rxnpkg.cluster import features
 from rxnpkg.data.dataset import Dataset
+from rxnpkg.fitting.pretrained import unseen
 from rxnpkg.fitting.promotion import verdict
 from rxnpkg.fitting.task import task_named
 from rxnpkg.inference.bundle import Bundle
@@ -50,6 +51,44 @@ def test_pauson_khand_runs_end_to_end_on_generated_reactions(tmp_path):
     assert (first["gas"], first["pressure"], first["temperature"]) == ("CO", "5 to 20 bar", "95 to 115 °C")
     assert alkyne["conditions"][0]["metal"] == ["Co2(CO)8"]
     assert alkyne["conditions"][0]["activator"] == ["NMO"]
+
+
+@pytest.mark.parametrize("model", ["ensemble", "neighbours", "frequent"])
+def test_each_family_is_offered_only_its_own_conditions(tmp_path, model):
+    amides = pl.DataFrame({"reaction": [f"OC(=O){aryl}.NCC" for aryl in generated.ARYLS[:14]]})
+    amides = amides.with_columns(activator=pl.lit("HATU"), base=pl.lit("DIPEA"))  # and no solvent
+    dataset = prepared(pl.concat([generated.suzuki(40), amides], how="diagonal"), tmp_path)
+    predictor = rxnpkg.load(rxnpkg.train(dataset, "conditions", tmp_path / "model", model=model))
+    amide, suzuki = predictor.predict(["CC(=O)O.CN>>CNC(C)=O", generated.SUZUKI], top=50)
+    assert [(found["activator"], found["base"]) for found in amide["conditions"]] == [(["HATU"], ["DIPEA"])]
+    assert all(found["metal"] and "activator" not in found for found in suzuki["conditions"])
+    assert sum(found["probability"] for found in suzuki["conditions"]) <= 1.005  # each is rounded
+
+
+def test_a_screen_teaches_only_through_its_hits(tmp_path):
+    hits = generated.suzuki(20).with_columns(base=pl.lit("K3PO4"))
+    misses = [hits.with_columns(pl.col("yield") / 20, base=pl.lit(base)) for base in ("KF", "Et3N")]
+    bundle = rxnpkg.train(
+        prepared(pl.concat([hits, *misses]), tmp_path), "conditions", tmp_path / "m", model="frequent"
+    )
+    assert {found["base"][0] for found in rxnpkg.load(bundle).predict(generated.SUZUKI)["conditions"]} == {"K3PO4"}
+
+
+def test_the_temperature_is_that_of_like_reactions_and_own_columns_survive(tmp_path):
+    is_hot = pl.col("reaction").str.starts_with("Cl")
+    rows = generated.suzuki(60).select("reaction", "temperature_c", metal=pl.lit("Pd(PPh3)4"), bits=is_hot)
+    bundle = rxnpkg.train(prepared(rows, tmp_path), "conditions", tmp_path / "model", model="neighbours")
+    answers = rxnpkg.load(bundle).predict(rows["reaction"].to_list())
+    assert [answer["conditions"][0]["temperature_c"] for answer in answers] == rows["temperature_c"].to_list()
+    assert set(bundle.rows["bits (input)"]) == {"true", "false"}
+
+
+@pytest.mark.parametrize(("split", "new"), [("random", 40), ("pair", 20), ("product", 20)])
+def test_a_row_is_new_to_a_bundle_in_the_sense_of_the_split(condition_model, tmp_path, split, new):
+    bundle = Bundle.open(condition_model)
+    others = [f"Br{aryl}.OB(O)C1CC1" for aryl in generated.ARYLS[:20]]
+    rows = pl.DataFrame({"reaction": [*bundle.rows["reaction"][:20], *others], "solvent": "NMP"})
+    assert unseen(prepared(rows, tmp_path).read(), bundle, split).sum() == new
 
 
 def test_pretraining_leaves_the_later_test_products_unseen(suzuki_dataset, condition_model, tmp_path):

@@ -12,6 +12,8 @@ from rxnpkg.data.labels import Labels, LabelSpace
 from rxnpkg.features.fingerprints import without_each_atom
 from rxnpkg.models.base import Context, Model
 
+_LEAST = 1e-20  # keeps a set of the right family ahead of any of another
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -31,7 +33,15 @@ class ConditionModel(Model):
         """`fit`, once `labels` is there."""
 
     @abstractmethod
-    def predict(self, rows: pl.DataFrame) -> Prediction: ...
+    def infer(self, rows: pl.DataFrame) -> Prediction:
+        """`predict`, with every family's sets."""
+
+    def predict(self, rows: pl.DataFrame) -> Prediction:
+        prediction = self.infer(rows)
+        if len(self.labels.set_roles) == 1:
+            return prediction
+        sets = (prediction.sets + _LEAST) * self.labels.offered(rows["family"])
+        return Prediction(prediction.bins, sets / sets.sum(axis=1, keepdims=True).clip(min=_LEAST))
 
     def activations(self, row: pl.DataFrame) -> np.ndarray:
         """For each atom of one row's molecules, how far the prediction moves without that atom's bits."""

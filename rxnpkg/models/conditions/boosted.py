@@ -63,7 +63,7 @@ class Boosted(ConditionModel):
             self.settle(rounds=max(stops, key=lambda rounds: score(self._bins(validation, rounds))))
             self._trees = self._trees[: self.options.rounds]
 
-    def predict(self, rows: pl.DataFrame) -> Prediction:
+    def infer(self, rows: pl.DataFrame) -> Prediction:
         return with_sets(self._bins(rows, self.options.rounds), self.labels)
 
     def _bins(self, rows: pl.DataFrame, rounds: int) -> np.ndarray:

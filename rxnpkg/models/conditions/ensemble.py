@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 # The precedents do the remembering, so a classifier that learns only general rules serves as well as a large one.
-_LIGHT_MLP = {"width": 128, "epochs": 8, "dropout": 0.3, "learning_rate": 6e-3}
+_LIGHT_MLP = {"width": 128, "dropout": 0.3, "learning_rate": 6e-3}
 _SHARPNESS = 12
 _AS_GOOD_AS_THE_CLASSIFIER = 0.4  # a precedent's similarity, before any learning
 
@@ -68,7 +68,9 @@ class Ensemble(NeuralModel, ConditionModel):
 
     def _classifier(self) -> NeuralClassifier:
         name = self.options.classifier
-        options = (_LIGHT_MLP if name == "mlp" else {}) | self.options.classifier_options
+        options = (
+            {"epochs": self.options.epochs} | (_LIGHT_MLP if name == "mlp" else {}) | self.options.classifier_options
+        )
         model = catalog.create("conditions", name, options, self.chemistry)
         if not isinstance(model, NeuralClassifier):
             raise RxnError(f"An ensemble's classifier is mlp or a graph network, not {name}")
@@ -128,7 +130,7 @@ class Ensemble(NeuralModel, ConditionModel):
             start += len(chunk)
         return pa.concat_tables(parts).append_column("logits", matrix_column(logits))
 
-    def predict(self, rows: pl.DataFrame) -> Prediction:
+    def infer(self, rows: pl.DataFrame) -> Prediction:
         bins, sets = np.split(self.outputs(rows), [len(self.labels.frequencies)], axis=1)
         return Prediction(expit(bins), np.exp(sets))
 

@@ -11,5 +11,5 @@ class Frequent(ConditionModel):
     def learn(self, train: pl.DataFrame, validation: pl.DataFrame | None, context: Context) -> None:
         """The label space has counted all there is to learn."""
 
-    def predict(self, rows: pl.DataFrame) -> Prediction:
+    def infer(self, rows: pl.DataFrame) -> Prediction:
         return Prediction(*(np.tile(f, (len(rows), 1)) for f in (self.labels.frequencies, self.labels.set_frequencies)))

@@ -50,7 +50,7 @@ class Neighbours(ConditionModel):
         self.settle(**dict(zip(grid, best, strict=True)))
         self._index = Index(train, _PARTS[self.options.compare])
 
-    def predict(self, rows: pl.DataFrame) -> Prediction:
+    def infer(self, rows: pl.DataFrame) -> Prediction:
         positions, similarities = self._index.nearest(rows, self.options.k)
         weights = _weights(similarities, self.options.sharpness)
         sets = np.tile(_PRIOR * self.labels.set_frequencies, (len(rows), 1))

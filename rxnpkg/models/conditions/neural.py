@@ -62,7 +62,7 @@ class NeuralClassifier(NeuralModel, ConditionModel):
             score = ErrorReduction(self.labels.encode(validation), self.labels)
             self.train(name, table, self.inputs(validation), context, score)
 
-    def predict(self, rows: pl.DataFrame) -> Prediction:
+    def infer(self, rows: pl.DataFrame) -> Prediction:
         return with_sets(expit(self.outputs(rows)), self.labels)
 
     def save(self, folder: Path) -> None:
