@@ -115,5 +115,5 @@ def _map(products: pl.DataFrame, reference: pl.DataFrame) -> Figure:
         if len(rows):
             axes.scatter(rows["x"], rows["y"], label=label, linewidths=0, **style)
     axes.set(xlabel="First principal component", ylabel="Second principal component")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
     return figure

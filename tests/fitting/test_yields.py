@@ -99,7 +99,7 @@ def test_a_filled_plate_aims_the_model_and_keeps_its_conditions(bundle, tmp_path
         for shift, solvent in enumerate(["DMF", "MeCN", "THF", "NMP"])
         for base in ("DIPEA", "NMM")
     )
-    aimed = trained(plate, tmp_path, pretrained=str(bundle.folder), option={"rehearsals": 4})
+    aimed = trained(plate, tmp_path, pretrained=str(bundle.folder), option={"rehearsals": 3})
     assert aimed.metrics["summary"]["rows"] == 24
     rows = screen.curated([pair])
     assert bundle.recommend(rows, 1)[0][0]["activator"] == ["HATU"]

@@ -68,7 +68,9 @@ class Boosted(FingerprintModel):
         self._booster = boost(params, self.matrix(train.trials), train.measured, rounds, context)
         if validation is not None and self.needs_validation:
             features, starts = self.matrix(validation.trials), range(0, rounds, _STEP)
-            steps = [self._booster.inplace_predict(features, (at, at + _STEP)) - self.mean for at in starts]
+            steps = [
+                self._booster.inplace_predict(features, iteration_range=(at, at + _STEP)) - self.mean for at in starts
+            ]
             errors = ((self.mean + np.cumsum(steps, axis=0) - validation.measured) ** 2).mean(axis=1)
             rounds = (int(errors.argmin()) + 1) * _STEP
             self._booster = self._booster[:rounds]
