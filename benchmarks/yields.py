@@ -1,4 +1,4 @@
-"""The figures of docs/yields.md. Usage: python benchmarks/yields.py PART [PART...]
+"""The figures of docs/yield-benchmarks.md. Usage: python benchmarks/yields.py PART [PART...]
 
 Each part prints Markdown rows as it goes. Only held-out fits are run, not the refit on all rows.
 """

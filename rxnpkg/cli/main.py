@@ -61,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (RxnError, OSError) as error:
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            raise  # its message alone would not say what went wrong
         print(f"rxn {verb}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

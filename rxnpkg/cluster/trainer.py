@@ -1,7 +1,6 @@
 """Runs the training loop on Ray Train or in this process, with checkpoints that outlive either."""
 
 import logging
-import math
 import threading
 import time
 import uuid
@@ -80,17 +79,40 @@ def _hooks(checkpoint: UPath, save_every_s: float, on_epoch: Callable[[Record], 
     return Hooks(on_epoch, save, save_every_s, restore)
 
 
+def run_workers(
+    trainer: Any, name: str, workers: Workers, work: Callable[[Any], Any], config: dict[str, Any], **backend: Any
+) -> Any:
+    """What `work` returns on the first worker of one of Ray Train's trainers."""
+    from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+
+    runtime.quieten()
+    log.info("Training %s on Ray Train: %d %s workers", name, workers.count, "GPU" if workers.gpus else "CPU")
+    scaling = ScalingConfig(
+        num_workers=workers.count, use_gpu=bool(workers.gpus), resources_per_worker=workers.resources
+    )
+    run = RunConfig(
+        name=f"{name}-{uuid.uuid4().hex[:8]}",
+        storage_path=str(storage.scratch() / "logs"),
+        failure_config=FailureConfig(max_failures=_RESTARTS),
+    )
+    try:
+        return (
+            trainer(work, train_loop_config=config, scaling_config=scaling, run_config=run, **backend)
+            .fit()
+            .return_value
+        )
+    except TrainingFailedError as error:
+        raise RxnError(f"Training {name} failed: {str(error).strip().splitlines()[-1]}") from error
+
+
 def _on_ray_train(
     job: "Job", workers: Workers, hooks: Callable[..., "Hooks"], on_epoch: Callable[[Record], None]
 ) -> "Outcome":
     runtime.connect()
     import ray
-    from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
     from ray.train.torch import TorchConfig, TorchTrainer
     from ray.util.queue import Queue
 
-    runtime.quieten()
-    log.info("Training %s on Ray Train: %d %s workers", job.name, workers.count, "GPU" if workers.gpus else "CPU")
     # Workers' output is not forwarded, so their progress comes back through a queue.
     records = Queue(actor_options={"num_cpus": 0})
 
@@ -100,24 +122,16 @@ def _on_ray_train(
 
     relaying = threading.Thread(target=relay, daemon=True)
     relaying.start()
-    trainer = TorchTrainer(
-        _worker,
-        train_loop_config={"job": ray.put(job), "hooks": partial(hooks, records.put)},
-        scaling_config=ScalingConfig(
-            num_workers=workers.count, use_gpu=bool(workers.gpus), resources_per_worker=workers.resources
-        ),
-        # NCCL refuses two workers on one GPU.
-        torch_config=TorchConfig(backend="nccl" if workers.gpus == math.ceil(workers.gpus) > 0 else "gloo"),
-        run_config=RunConfig(
-            name=f"{job.name}-{uuid.uuid4().hex[:8]}",
-            storage_path=str(storage.scratch() / "logs"),
-            failure_config=FailureConfig(max_failures=_RESTARTS),
-        ),
-    )
     try:
-        outcome = trainer.fit().return_value
-    except TrainingFailedError as error:
-        raise RxnError(f"Training {job.name} failed: {str(error).strip().splitlines()[-1]}") from error
+        outcome = run_workers(
+            TorchTrainer,
+            job.name,
+            workers,
+            _worker,
+            {"job": ray.put(job), "hooks": partial(hooks, records.put)},
+            # NCCL refuses two workers on one GPU.
+            torch_config=TorchConfig(backend="nccl" if workers.gpus == 1 else "gloo"),
+        )
     finally:
         records.put(None)
         relaying.join()

@@ -74,7 +74,11 @@ def plate(lineup: Lineup, reaction: str, ask: Ask) -> Plan[Plate]:
         candidates = yield from only(Job(models["yield"], screen, row, wide, [candidates]))
     candidates = [c for c in candidates if _is_sound(c, lineup.chemistry)]
     if not candidates:
-        raise RxnError(answers.NOTHING_ALLOWED if ask.constrained else "The models know no conditions that have not been run already")
+        raise RxnError(
+            answers.NOTHING_ALLOWED
+            if ask.constrained
+            else "The models know no conditions that have not been run already"
+        )
 
     chosen: list[Conditions] = [c | {"rank": rank} for rank, c in enumerate(choose(candidates, wells), 1)]
     if in_domain is None:

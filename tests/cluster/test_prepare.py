@@ -1,4 +1,6 @@
 import csv
+import os
+import signal
 from pathlib import Path
 
 import polars as pl
@@ -130,6 +132,24 @@ def test_ray_gives_the_same_dataset(prepare, cluster, monkeypatch):
     monkeypatch.setattr(inputs, "CHUNK_ROWS", 1)
     monkeypatch.setattr(stage, "_WAVE_CHUNKS", 5)
     assert prepare(*tables, out="there").manifest["digest"] == here.manifest["digest"]
+
+
+def test_a_killed_worker_loses_and_doubles_no_row(prepare, cluster, monkeypatch, tmp_path):
+    tables = [amides(count) for count in range(1, 8)]
+    unbroken, curate, killed = prepare(*tables), stage._curate, tmp_path / "killed"
+
+    def dying_once(chunk, job):
+        if chunk["number"] == 3 and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return curate(chunk, job)
+
+    monkeypatch.setattr(inputs, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(stage, "_curate", dying_once)
+    broken = prepare(*tables, out="broken")
+    assert killed.exists()
+    assert broken.read().equals(unbroken.read())
+    assert broken.manifest["counts"] == unbroken.manifest["counts"]
 
 
 def test_the_report(prepare):

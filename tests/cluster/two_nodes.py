@@ -13,13 +13,13 @@ from ray.cluster_utils import Cluster
 from tests.processes import free_port
 
 folder, port, dashboard = sys.argv[1:]
-# Or a job would look for any cluster on this machine, and might find that of the other tests.
-os.environ["RAY_ADDRESS"] = f"127.0.0.1:{port}"
 cluster = Cluster()
 head = {"gcs_server_port": int(port), "dashboard_port": int(dashboard), "dashboard_host": "127.0.0.1"}
-for name, options in {"head": head | {"num_cpus": 0, "temp_dir": f"{folder}/ray"}, "worker": {"num_cpus": 3}}.items():
+for name, options in {"head": head | {"num_cpus": 0}, "worker": {"num_cpus": 3}}.items():
     os.environ["HOME"] = str(Path(folder, name))
     os.chdir(os.environ["HOME"])
-    cluster.add_node(dashboard_agent_listen_port=free_port(), **options)
+    cluster.add_node(temp_dir=f"{folder}/{name[0]}", dashboard_agent_listen_port=free_port(), **options)
+    # As `ray start` does. Without it a job joins any cluster on this machine, such as that of the other tests.
+    Path(folder, name[0], "ray_current_cluster").write_text(f"127.0.0.1:{port}")
 print("ready", flush=True)
 signal.pause()
