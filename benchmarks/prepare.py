@@ -11,12 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 import psutil
 from rdkit import Chem, RDLogger
+from watch import watch
 
 from rxnpkg.data import public
 from rxnpkg.data.dataset import Dataset
@@ -41,35 +41,14 @@ def prepare(table: pl.DataFrame, cores: int, times: int) -> None:
             generated = table.with_columns(id=pl.col("id") + f"-{copy}", temperature_c=20 + copy)
             generated.write_parquet(Path(folder, f"copy-{copy:03}.parquet"))
         allowed = sorted(os.sched_getaffinity(0))[:cores]
-        start = time.perf_counter()
         command = psutil.Popen(
             [sys.executable, "-c", f"import rxnpkg; rxnpkg.prepare('{folder}/*.parquet', '{folder}/out')"],
             env=os.environ | {"RAY_OVERRIDE_RESOURCES": f'{{"CPU": {cores}}}'},
             stdout=subprocess.DEVNULL,
             preexec_fn=lambda: os.sched_setaffinity(0, allowed),
         )
-        peak, cpu = 0, {}
-        while command.poll() is None:
-            peak = max(peak, _memory(command, cpu))
-            with suppress(psutil.TimeoutExpired):
-                command.wait(1)
-        seconds = time.perf_counter() - start
-        counts = Dataset.open(f"{folder}/out").manifest["counts"]
-    print(
-        f"rxn prepare, {len(allowed)} core(s), {times} x: {seconds:.0f} s ({sum(cpu.values()):.0f} s of CPU), "
-        f"{peak / 1e9:.2f} GB, {counts}"
-    )
-
-
-def _memory(root: psutil.Process, cpu: dict[int, float]) -> int:
-    """Proportional set size, which counts a shared page once. Also notes each process's CPU time."""
-    total = 0
-    with suppress(psutil.Error):
-        for process in [root, *root.children(recursive=True)]:
-            with suppress(psutil.Error):
-                total += process.memory_full_info().pss
-                cpu[process.pid] = sum(process.cpu_times()[:2])
-    return total
+        usage, counts = watch(command), Dataset.open(f"{folder}/out").manifest["counts"]
+    print(f"rxn prepare, {len(allowed)} core(s), {times} x: {usage}, {counts}")
 
 
 def main() -> None:
