@@ -55,7 +55,9 @@ class LabelSpace:
     @classmethod
     def fit(cls, rows: pl.DataFrame, chemistry: Chemistry) -> Self:
         """From training rows."""
-        roles_of = {name: chemistry.families[name].roles for name in rows["family"].unique().sort()}
+        roles_of: dict[str, Sequence[str]] = {
+            name: chemistry.families[name].roles for name in rows["family"].unique().sort()
+        }
         families = {role: [f for f, roles in roles_of.items() if role in roles] for role in (*ROLES, *_DERIVED)}
         names = _names(rows, {role: having for role, having in families.items() if having})
         bins = {column.name: [NONE, *kept, OTHER] for column in names if (kept := _covering(column))}
@@ -110,12 +112,12 @@ class LabelSpace:
 
     def offered(self, families: pl.Series) -> np.ndarray:
         """[rows, sets] whether a set is of the row's family. A family that was not learnt is offered them all."""
-        return np.stack([self._of_family.get(name, self._of_family[None]) for name in families])
+        every = np.ones(len(self.sets), bool)
+        return np.stack([self._of_family.get(name, every) for name in families])
 
     @cached_property
-    def _of_family(self) -> dict[str | None, np.ndarray]:
-        own = {name: (self.sets["family"] == name).to_numpy() for name in self.set_roles}
-        return {None: np.ones(len(self.sets), bool), **own}
+    def _of_family(self) -> dict[str, np.ndarray]:
+        return {name: (self.sets["family"] == name).to_numpy() for name in self.set_roles}
 
     def _bins_of(self, names: pl.DataFrame) -> np.ndarray:
         used = np.zeros((len(names), len(self.role_of_bin)), bool)
