@@ -49,8 +49,11 @@ def _present(resource: str) -> float:
 
 
 def _cpus_each(count: int) -> int:
-    """The most that lets all workers fit on today's nodes, up to the 8 that small networks can use."""
-    import ray
+    """The most that lets all workers fit in what is free, up to the 8 that small networks can use.
 
-    nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+    Asking for a whole node would wait for ever beside a running service.
+    """
+    from ray._private.state import available_resources_per_node
+
+    nodes = [free.get("CPU", 0) for free in available_resources_per_node().values()]
     return max((each for each in range(1, 9) if sum(cpus // each for cpus in nodes) >= count), default=1)

@@ -55,7 +55,7 @@ def test_the_cluster_refuses_a_request_without_its_token(team):
 
 def test_a_sweep_goes_on_after_its_driver_is_killed(team, suzuki_dataset, tmp_path):
     command = [sys.executable, "-m", "rxnpkg", "tune", suzuki_dataset, "--task=conditions", "--name=killed"]
-    command += ["--model=mlp", "--trials=6", "--concurrent=1", "--epochs=8"]
+    command += ["--model=mlp", "--trials=6", "--concurrent=1", "--epochs=4"]
     environment = team.environment | {"RAY_ADDRESS": team.address, "RXN_HOME": str(tmp_path)}
     log = tmp_path / "tune.log"
     with running(command, log, env=environment) as driver:

@@ -9,6 +9,7 @@ from rxnpkg import storage
 from rxnpkg.cluster.resources import Workers, plan
 from rxnpkg.cluster.trainer import Trainer
 from rxnpkg.training.loop import fit
+from tests.processes import wait_until
 from tests.training import lines
 
 pytestmark = pytest.mark.usefixtures("cluster")
@@ -49,6 +50,16 @@ def test_a_gnn_trains_on_two_workers(suzuki_dataset, tmp_path):
     bundle = rxnpkg.train(suzuki_dataset, "conditions", tmp_path / "model", model="rgcn", workers=2, epochs=8)
     assert bundle.manifest["workers"] == 2
     assert bundle.metrics["summary"]["scores"]["rgcn"]["top-1 AER"] > 0.3
+
+
+def test_workers_ask_only_for_cpus_that_are_free():
+    import ray
+
+    service = ray.remote(num_cpus=0.25)(type("Service", (), {})).remote()
+    ray.get(service.__ray_ready__.remote())
+    wait_until(lambda: ray.available_resources().get("CPU") == 3.75, "the other tests' CPUs to be freed")
+    assert plan(2).cpus == 1
+    ray.kill(service)
 
 
 @pytest.mark.parametrize(("asked", "cause"), [((99, None), "99 CPUs"), ((1, 1), "1 GPUs")])
