@@ -221,6 +221,8 @@ def _create(records: UPath, number: int, record: dict[str, Any]) -> bool:
                 os.link(draft, path.path)
         else:
             path.fs.pipe_file(path.path, content, mode="create")  # S3's If-None-Match
-    except FileExistsError:
-        return False
+    except OSError:  # s3fs reports a failed precondition as an invalid argument
+        if number in _numbers(records):
+            return False
+        raise
     return True
