@@ -1,6 +1,7 @@
 """`rxn serve`: starts the graph, and stops it."""
 
 import logging
+import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -77,7 +78,9 @@ def run(settings: Serve) -> None:
 
 
 def until_interrupted() -> None:
-    """Returns on Ctrl-C."""
+    """Returns on Ctrl-C or SIGTERM."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         while True:
             time.sleep(1)
