@@ -30,7 +30,7 @@ def read(path: UPath, chosen: Chosen) -> Table:
         from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
         from ord_schema.proto import dataset_pb2
     except ImportError:
-        raise RxnError("Open Reaction Database files need an extra: pip install 'rxnpkg[ord]'") from None
+        raise RxnError("Open Reaction Database files need an extra: pip install ord-schema") from None
 
     def records() -> Iterator[Record]:
         # A dataset is one message, so it is parsed whole.
