@@ -237,7 +237,7 @@ def test_real_files(shared, name, count, first):
 
 def test_ord_names_its_extra(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "ord_schema.proto", None)
-    with pytest.raises(RxnError, match=r"rxnpkg\[ord\]"):
+    with pytest.raises(RxnError, match="pip install ord-schema"):
         read(save(b"", "t.pb"))
 
 
