@@ -1,6 +1,7 @@
 """Single molecules: the one place where SMILES text meets RDKit."""
 
 import re
+from collections import deque
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ _CHARGED_SITE = Chem.MolFromSmarts("[$([#7+;!H0;!$(*~[-])]),$([#7,O,S;-;!$(*~[+]
 _KEEP_HYDROGENS = Chem.SmilesParserParams()
 _KEEP_HYDROGENS.removeHs = False
 _POSITIONS = {Chem.GetPeriodicTable().GetElementSymbol(number): number for number in range(1, 119)}
-_just_read: dict[str, Chem.Mol] = {}
+# Few, as freeing many of RDKit's molecules long after they were made slows glibc's allocator by a quarter.
+_just_read: deque[tuple[str, Chem.Mol]] = deque(maxlen=4)
 
 
 class Molecule(NamedTuple):
@@ -52,9 +54,7 @@ def molecule(smiles: str) -> Molecule:
     if mol is None or (plain and Chem.SanitizeMol(mol, catchErrors=True)):
         raise RowError(_why_unreadable(smiles))
     written = Chem.MolToSmiles(mol, not plain)
-    if len(_just_read) > 256:
-        _just_read.clear()
-    _just_read[written] = mol
+    _just_read.appendleft((written, mol))
     charge = Chem.GetFormalCharge(mol) if "[" in smiles else 0
     return Molecule(written, mol.GetNumHeavyAtoms(), charge, *composition(CalcMolFormula(mol)))
 
@@ -72,7 +72,7 @@ def structure(text: str) -> str | None:
         return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def graph(smiles: str) -> Chem.Mol:
     """The atoms of a canonical SMILES in the order written. Shared, so copy it before changing it."""
     mol = Chem.MolFromSmiles(smiles, _KEEP_HYDROGENS)
@@ -83,7 +83,7 @@ def graph(smiles: str) -> Chem.Mol:
 
 def unordered_graph(smiles: str) -> Chem.Mol:
     """Like `graph`, for questions that atom order cannot affect: it saves reading a new molecule twice."""
-    mol = _just_read.get(smiles)
+    mol = dict(_just_read.copy()).get(smiles)
     return graph(smiles) if mol is None else mol
 
 
