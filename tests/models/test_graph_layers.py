@@ -7,10 +7,10 @@ from torch_geometric import nn as pyg
 
 from rxnpkg.features.featurize import featurize
 from rxnpkg.models.networks import rgat
+from rxnpkg.models.networks.environments import Environments
 from rxnpkg.models.networks.mpnn import MPNN
 from rxnpkg.models.networks.nfp import MAX_DEGREE, NFP
-from rxnpkg.models.networks.relational import Relations
-from rxnpkg.models.networks.rgcn import RGCNLayer
+from rxnpkg.models.networks.rgcn import RGCN
 from rxnpkg.models.networks.weave import near_pairs
 from rxnpkg.training.batching import BOND_KINDS, collate
 
@@ -30,8 +30,8 @@ def batch():
     return graph("N#Cc1ccc(Br)cc1", "N", product="CC(=O)Nc1ccc(C(F)(F)F)cc1")
 
 
-def assert_same(ours, theirs, batch):
-    h = torch.randn(len(batch["atoms"]), WIDTH, requires_grad=True)
+def assert_same(ours, theirs, batch, rows=None):
+    h = torch.randn(rows or len(batch["atoms"]), WIDTH, requires_grad=True)
     results = []
     for layer in (ours, theirs):
         output = layer(h)
@@ -39,18 +39,46 @@ def assert_same(ours, theirs, batch):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+def assert_shared_states_are_plain_ones(network, step, depth, batch):
+    element = batch["atoms"][:, 0]
+
+    def plain(kinds):
+        h = kinds[element]
+        for number in range(depth):
+            h = step(number, h)
+        return h
+
+    assert_same(lambda kinds: network.states(kinds, element, batch), plain, batch, rows=119)
+
+
 def test_rgcn(batch):
-    ours, theirs = RGCNLayer(WIDTH), pyg.RGCNConv(WIDTH, WIDTH, BOND_KINDS)
-    theirs.load_state_dict({"weight": ours.weight, "root": ours.root.weight.T, "bias": ours.root.bias})
+    ours, theirs = RGCN(WIDTH, depth=4), [pyg.RGCNConv(WIDTH, WIDTH, BOND_KINDS) for _ in range(4)]
+    for layer, stock in zip(ours.layers, theirs, strict=True):
+        stock.load_state_dict({"weight": layer.weight, "root": layer.root.weight.T, "bias": layer.root.bias})
     edges = batch["edge_index"], batch["edge_kind"]
-    assert_same(lambda h: ours(h, Relations(*edges, len(h), mean=True)), lambda h: theirs(h, *edges), batch)
+    assert_shared_states_are_plain_ones(ours, lambda number, h: theirs[number](h, *edges).relu(), 4, batch)
 
 
 def test_mpnn_and_the_gated_steps_it_shares_with_ggnn(batch):
-    ours = MPNN(WIDTH, depth=1)
+    ours = MPNN(WIDTH, depth=3)
     theirs = pyg.NNConv(WIDTH, WIDTH, ours.edge_network, root_weight=False, bias=False)
-    bonds = torch.eye(BOND_KINDS)[batch["edge_kind"]]
-    assert_same(lambda h: ours(h, batch), lambda h: ours.update(theirs(h, batch["edge_index"], bonds), h), batch)
+    edges = batch["edge_index"], torch.eye(BOND_KINDS)[batch["edge_kind"]]
+    assert_shared_states_are_plain_ones(ours, lambda _, h: ours.update(theirs(h, *edges), h), 3, batch)
+
+
+def test_atoms_share_a_state_until_a_layer_reaches_what_sets_them_apart():
+    batch = graph("CCCCCO", product="CCCCCN")
+    environments, counts = Environments(batch["atoms"][:, 0], batch), [119]
+    for _ in range(5):
+        centres, _ = environments.grow(torch.zeros(counts[-1], 1), torch.zeros(BOND_KINDS, 1, 1))
+        counts.append(len(centres))
+    assert counts[1:] == [6, 9, 10, 11, 12]
+
+
+def test_molecules_without_bonds_get_no_messages():
+    batch = graph("N", "O", product="S")
+    network, kinds = RGCN(WIDTH, depth=1), torch.randn(3, WIDTH)
+    torch.testing.assert_close(network.states(kinds, torch.arange(3), batch), network.layers[0].root(kinds).relu())
 
 
 def test_rgat(batch):

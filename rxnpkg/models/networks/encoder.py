@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 import torch
 from torch import Tensor, nn
 
+from rxnpkg.models.networks.environments import Environments, distinct
 from rxnpkg.training.batching import ATOM_FEATURES, SLOTS, Batch
 
 _NETWORKS = {
@@ -24,11 +25,29 @@ def add_up(values: Tensor, group: Tensor, groups: int) -> Tensor:
 
 
 class GraphNetwork(nn.Module):
-    """Built from `(width, depth)`. Called, it turns embedded atoms [atoms, width] into their final states."""
+    """Built from `(width, depth)`. Its `forward` turns embedded atoms [atoms, width] into their final states."""
+
+    def states(self, kinds: Tensor, kind_of_atom: Tensor, batch: Batch) -> Tensor:
+        """The same, from each distinct kind of atom's embedding."""
+        return self(kinds.index_select(0, kind_of_atom), batch)
 
     def readout(self, states: Tensor, embedded: Tensor, batch: Batch) -> Tensor:
         """[molecules, width]"""
         return add_up(states, batch["molecule_of_atom"], len(batch["slot_of_molecule"]))
+
+
+class SharedNetwork(GraphNetwork):
+    """A network of typed messages and no dropout, in which atoms with like environments can share a state."""
+
+    mean = False  # of the messages by one kind of bond, in place of their sum
+
+    def steps(self, h: Tensor, environments: Environments) -> Tensor:
+        """From the states of the first environments to those of the last."""
+        raise NotImplementedError
+
+    def states(self, kinds: Tensor, kind_of_atom: Tensor, batch: Batch) -> Tensor:
+        environments = Environments(kind_of_atom, batch, self.mean)
+        return self.steps(kinds, environments).index_select(0, environments.of_atom)
 
 
 class GraphEncoder(nn.Module):
@@ -42,6 +61,7 @@ class GraphEncoder(nn.Module):
         self.full = atoms == "full"
         sizes = torch.tensor(list(ATOM_FEATURES.values())[: None if self.full else 1])
         self.register_buffer("first_value", sizes.cumsum(0) - sizes, persistent=False)
+        self.register_buffer("place_value", sizes.cumprod(0) // sizes, persistent=False)
         self.embedding = nn.Embedding(int(sizes.sum()), width)
         nn.init.normal_(self.embedding.weight, std=len(sizes) ** -0.5)
         self.network: GraphNetwork = resolve_name(f"{__package__}.{_NETWORKS[encoder]}")(width, depth)
@@ -52,11 +72,10 @@ class GraphEncoder(nn.Module):
     def states(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Each atom's final state and its embedding, both [atoms, width]."""
         first_value = self.get_buffer("first_value")
-        values = batch["atoms"][:, : len(first_value)] + first_value
-        # A product with one-hot rows has a far quicker backward pass than a look-up has.
-        one_hot = self.embedding.weight.new_zeros(len(values), self.embedding.num_embeddings)
-        embedded = one_hot.scatter_(1, values, 1.0) @ self.embedding.weight
-        return self.network(embedded, batch), embedded
+        features = batch["atoms"][:, : len(first_value)]
+        examples, kind_of_atom = distinct((features * self.get_buffer("place_value")).sum(1))
+        kinds = self.embedding(features[examples] + first_value).sum(1)
+        return self.network.states(kinds, kind_of_atom, batch), kinds.index_select(0, kind_of_atom)
 
     def forward(self, batch: Batch) -> Tensor:
         """[reactions, size]"""

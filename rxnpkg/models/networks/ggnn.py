@@ -6,12 +6,12 @@ h_i <- GRU(sum over neighbours j of A_kind(ij) h_j, h_i);  readout: sum of sigmo
 import torch
 from torch import Tensor, nn
 
-from rxnpkg.models.networks.encoder import GraphNetwork
-from rxnpkg.models.networks.relational import Relations
+from rxnpkg.models.networks.encoder import SharedNetwork
+from rxnpkg.models.networks.environments import Environments
 from rxnpkg.training.batching import BOND_KINDS, Batch
 
 
-class GatedSteps(GraphNetwork):
+class GatedSteps(SharedNetwork):
     """Steps of typed messages and a GRU. Subclasses say where the matrices come from."""
 
     def __init__(self, width: int, depth: int) -> None:
@@ -23,10 +23,11 @@ class GatedSteps(GraphNetwork):
         """[kinds, width, width]"""
         raise NotImplementedError
 
-    def forward(self, h: Tensor, batch: Batch) -> Tensor:
-        relations, matrices = Relations(batch["edge_index"], batch["edge_kind"], len(h)), self.matrices()
+    def steps(self, h: Tensor, environments: Environments) -> Tensor:
+        matrices = self.matrices()
         for _ in range(self.depth):
-            h = self.update(relations(h, matrices), h)
+            centres, messages = environments.grow(h, matrices)
+            h = self.update(messages, h.index_select(0, centres))
         return h
 
 
