@@ -1,6 +1,7 @@
 """Sparse Morgan fingerprints of a reaction, each bit tagged with the part it came from."""
 
 from enum import IntEnum
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pyarrow as pa
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 
-from rxnpkg.features.molecules import Molecules, ragged
+from rxnpkg.features.molecules import Molecules, parsed, ragged
 
 SIZE = 1 << 16  # bits a part: wide enough that collisions are rare
 _MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=SIZE)
@@ -29,23 +30,26 @@ WIDTH = len(Part) * SIZE
 def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     """`bits`: each reaction's sorted `part * SIZE + bit`."""
     molecules = Molecules.of(rows)
-    mols = [Chem.MolFromSmiles(smiles) for smiles in molecules.distinct]
-    whole = [tuple(_MORGAN.GetFingerprint(mol).GetOnBits()) for mol in mols]
+    owner = np.repeat(np.arange(len(rows)), molecules.counts).tolist()
+    part_of = [part for n in molecules.counts for part in (Part.FIRST, *[Part.SECOND] * (n - 2), Part.PRODUCT)]
+    smiles, centres = molecules.distinct.to_list(), molecules.centres.to_list()
 
     parts, reactions, bits = [], [], []
-    around: dict[tuple[int, ...], tuple[int, ...]] = {}
-    listed = zip(molecules.which.tolist(), molecules.centres.to_list(), strict=True)
-    for reaction, count in enumerate(molecules.counts):
-        for position, (which, centres) in zip(range(count), listed, strict=False):
-            part = Part.PRODUCT if position == count - 1 else min(position, Part.SECOND)
-            found = [(part, whole[which])]
-            if centres and part != Part.PRODUCT:
-                if (key := (which, *centres)) not in around:
-                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mols[which], fromAtoms=centres).GetOnBits())
+    # One molecule at a time, since holding thousands slows RDKit's allocator.
+    for which, uses in groupby(np.argsort(molecules.which).tolist(), molecules.which.tolist().__getitem__):
+        mol = parsed(smiles[which])
+        mol.UpdatePropertyCache(strict=False)
+        whole = tuple(_MORGAN.GetFingerprint(mol).GetOnBits())
+        around: dict[tuple[int, ...], tuple[int, ...]] = {}
+        for use in uses:
+            found = [(part := part_of[use], whole)]
+            if (key := tuple(centres[use])) and part != Part.PRODUCT:
+                if key not in around:
+                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mol, fromAtoms=key).GetOnBits())
                 found.append((part + Part.FIRST_CENTRE, around[key]))
             for tag, on in found:
                 parts.append(tag)
-                reactions.append(reaction)
+                reactions.append(owner[use])
                 bits.append(on)
 
     lengths = [len(on) for on in bits]

@@ -1,7 +1,6 @@
 """Molecular graphs as nested Arrow lists: reaction, molecule, values.
 
-Stored SMILES are canonical, so their text already says what is aromatic and charged. RDKit parses them
-without sanitizing, and no Python code runs per atom or per bond.
+No Python code runs per atom or per bond.
 """
 
 from functools import cache
@@ -11,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 from rdkit import Chem
 
-from rxnpkg.features.molecules import Molecules, offsets, ragged
+from rxnpkg.features.molecules import Molecules, offsets, parsed, ragged
 
 _ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops*]"
 _ALIPHATIC_RING_ATOM = Chem.MolFromSmarts("[R;A]")
@@ -44,12 +43,11 @@ _WIDTH = 8
 def _distinct_graphs(smiles: pl.Series) -> tuple[pa.Array, pa.Array]:
     cells, orders, rings = [], [], []
     for text in smiles:
-        mol = Chem.MolFromSmiles(text, sanitize=False)
+        mol = parsed(text)
         adjacency = Chem.GetAdjacencyMatrix(mol, True).ravel()
         bonded = (adjacency != 0).nonzero()[0]
         cells.append(bonded)
         orders.append(adjacency[bonded])
-        Chem.FastFindRings(mol)
         rings.append(mol.GetSubstructMatches(_ALIPHATIC_RING_ATOM, _MATCH_ALL))
 
     tokens = smiles.str.extract_all(_ATOM)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from rdkit import Chem
 
 
 def offsets(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
@@ -14,6 +15,13 @@ def offsets(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
 
 def ragged(values: np.ndarray | pa.Array, lengths: np.ndarray | Sequence[int]) -> pa.LargeListArray:
     return pa.LargeListArray.from_arrays(offsets(lengths), values)
+
+
+def parsed(smiles: str) -> Chem.Mol:
+    """A stored SMILES is canonical, so its text already says what is aromatic and charged, and needs no sanitizing."""
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    Chem.FastFindRings(mol)
+    return mol
 
 
 @dataclass(frozen=True)

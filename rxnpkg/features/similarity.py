@@ -10,9 +10,12 @@ from rxnpkg.features.fingerprints import SIZE, WIDTH, Part
 
 WHOLE = (Part.FIRST, Part.SECOND, Part.PRODUCT)
 FAR = 0.5  # a reaction whose nearest precedent is less similar than this is far from the data
+IN_DOMAIN = 0.3  # and below this, it is outside a model's domain
 
-_COMMON = 0.04  # share of rows above which a dense product beats walking a bit's list of rows
+_COMMON = 0.08  # share of rows above which a dense product beats walking a bit's list of rows
 _CELLS = 4_000_000  # similarities held at once
+_TILE = 1 << 18  # numbers that stay in the cache from one step to the next
+_GROUP = 32  # scores that `largest` passes over together
 
 
 def bit_matrix(rows: pl.DataFrame, parts: Sequence[Part] = tuple(Part)) -> sparse.csr_array:
@@ -40,7 +43,7 @@ class Index:
 
         common = counts > _COMMON * len(rows)
         self._slot = np.where(common, np.cumsum(common) - 1, -1).astype(np.int32)
-        self._dense = by_bit[common].toarray()
+        self._dense = by_bit[common].astype(bool).toarray()
         by_bit.data[np.repeat(common, counts)] = 0
         by_bit.eliminate_zeros()
         self._rare = by_bit
@@ -53,17 +56,24 @@ class Index:
         bits = bit_matrix(queries, self._parts)
         query = np.repeat(np.arange(len(queries)), np.diff(bits.indptr))
         slot = self._slot[bits.indices]
-        common = np.zeros((len(queries), len(self._dense)), np.float32)
-        common[query[slot >= 0], slot[slot >= 0]] = 1
-        shared = (bits @ self._rare).toarray()
-        shared += common @ self._dense
-        either = (bits @ self._weights)[:, None] + self._sizes
-        either -= shared
-        return np.divide(shared, np.maximum(either, 1e-6, out=either), out=shared)
+        is_common = slot >= 0
+        used, column = np.unique(slot[is_common], return_inverse=True)
+        common = np.zeros((len(queries), len(used)), np.float32)
+        common[query[is_common], column] = self._weights[bits.indices[is_common]]
+        sizes = np.maximum(bits @ self._weights, 1e-6)[:, None]
+
+        found, step = (bits @ self._rare).toarray(), max(1024, _TILE // (len(queries) + len(used)))
+        for tile in (slice(start, start + step) for start in range(0, len(self), step)):
+            shared = common @ self._dense[used, tile].astype(np.float32)
+            shared += found[:, tile]
+            either = sizes + self._sizes[tile]
+            either -= shared
+            np.divide(shared, either, out=found[:, tile])
+        return found
 
     def chunks(self, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Slices of `queries` whose similarities fit in memory."""
-        return queries.iter_slices(max(16, _CELLS // len(self)))
+        return queries.iter_slices(max(64, _CELLS // len(self)))
 
     def nearest(self, queries: pl.DataFrame, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Positions and similarities, both [queries, k], the nearest first."""
@@ -73,8 +83,15 @@ class Index:
 
 def largest(scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions and values of each row's `k` highest scores, in falling order."""
-    k = min(k, scores.shape[1])
-    top = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+    k, groups = min(k, scores.shape[1]), scores.shape[1] // _GROUP
+    if groups > 4 * k:  # The highest lie in the k groups with the highest maxima, or in the few scores left over.
+        best = largest(scores[:, : groups * _GROUP].reshape(len(scores), _GROUP, groups).max(axis=1), k)[0]
+        members = (best[:, None] + groups * np.arange(_GROUP)[:, None]).reshape(len(scores), k * _GROUP)
+        places = np.hstack([members, np.tile(np.arange(groups * _GROUP, scores.shape[1]), (len(scores), 1))])
+        top = np.take_along_axis(places, np.argpartition(np.take_along_axis(scores, places, 1), -k)[:, -k:], 1)
+    else:
+        top = np.argpartition(scores, -k, axis=1)[:, -k:]
+    top.sort(axis=1)
     values = np.take_along_axis(scores, top, axis=1)
     order = np.argsort(-values, axis=1, kind="stable")
     return np.take_along_axis(top, order, axis=1), np.take_along_axis(values, order, axis=1)

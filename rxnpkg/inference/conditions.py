@@ -11,11 +11,9 @@ from rdkit import Chem
 from rxnpkg.data.labels import NONE, OTHER
 from rxnpkg.data.schema import QUANTITIES
 from rxnpkg.evaluation.calibration import Calibration
-from rxnpkg.features.similarity import largest
+from rxnpkg.features.similarity import IN_DOMAIN, largest
 from rxnpkg.inference.bundle import Bundle, Neighbours
 
-# A reaction is in the domain if a precedent of its family is at least this similar.
-IN_DOMAIN = 0.3
 _BINS_SHOWN = 5
 _CHUNK = 1000
 

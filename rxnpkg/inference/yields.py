@@ -10,11 +10,10 @@ import polars as pl
 
 from rxnpkg.data.schema import ROLES
 from rxnpkg.evaluation.intervals import Intervals
+from rxnpkg.features.similarity import IN_DOMAIN
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.models.yields.trials import Condition, Trials, as_dict
 
-# A reaction is in the domain if its reagents and quantities were tried, and a learnt row is this similar.
-IN_DOMAIN = 0.3
 _CHUNK = 32  # rows whose known conditions are ranked at once
 
 Estimate = dict[str, Any] | None

@@ -6,7 +6,7 @@ from rdkit.Chem import rdFingerprintGenerator
 
 from rxnpkg.features.featurize import featurize
 from rxnpkg.features.fingerprints import SIZE, Part, without_each_atom
-from rxnpkg.features.similarity import Index
+from rxnpkg.features.similarity import Index, largest
 from rxnpkg.training.batching import ATOM_FEATURES, collate
 from tests.generated import ARYLS
 
@@ -85,3 +85,21 @@ def test_hiding_an_atom_removes_only_bits_that_reach_it():
     octane = set(MORGAN.GetFingerprint(Chem.MolFromSmiles("CCCCCCCC")).GetOnBits())
     assert len(lost) == 5  # two around bromine, two around its carbon, one around the next
     assert not lost & octane
+
+
+@pytest.mark.parametrize(("columns", "k"), [(3, 5), (100, 1), (700, 5), (5000, 30), (40_001, 3)])
+def test_the_largest_scores_are_those_of_a_full_sort(columns, k):
+    scores = np.random.default_rng(0).integers(1000, size=(7, columns)).astype(np.float32)
+    scores[0, -1] = scores[1, 0] = 2000
+    positions, values = largest(scores, k)
+    assert (values == -np.sort(-scores)[:, :k]).all()
+    assert (values == np.take_along_axis(scores, positions, axis=1)).all()
+    assert all(len(set(row)) == len(row) for row in positions.tolist())
+
+
+@pytest.mark.parametrize("by_rarity", [False, True])
+def test_a_reaction_is_its_own_nearest_in_every_tile_of_a_large_index(by_rarity):
+    rows = featurize(reactions(ARYLS), ["fingerprints"])
+    similarities = Index(pl.concat([rows] * 400), by_rarity=by_rarity).similarities(rows)
+    assert similarities == pytest.approx(np.tile(similarities[:, : len(rows)], 400), abs=1e-5)
+    assert np.diag(similarities) == pytest.approx(1, abs=1e-5)
