@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # Idle OpenMP threads spin by default, which makes small networks train many times slower on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Without huge pages for its large tensors, torch spends a sixth of a transformer's step on page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = ["RxnError", "evaluate", "fetch", "load", "prepare", "pretrain", "select", "train", "tune"]
 

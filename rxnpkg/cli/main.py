@@ -1,6 +1,7 @@
 """The `rxn` command."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -52,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     show_progress()
     # So that `kill` and `ray job stop` clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(50_000)  # or imports and large answers set off scans of all that the libraries hold
     try:
         result = VERBS[verb](**values)
         for step, outcome in result if verb == "run" else [(verb, result)]:

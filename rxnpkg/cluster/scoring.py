@@ -27,7 +27,7 @@ from rxnpkg.settings.answering import Predict
 
 log = logging.getLogger(__name__)
 
-_IN_PROCESS_ROWS = 20_000  # about what is scored while a cluster starts
+_IN_PROCESS_ROWS = 10_000  # for fewer, starting a cluster costs more than a second core saves
 
 Batch = tuple[pl.DataFrame, pl.DataFrame]  # raw rows, and the same rows as the user wrote them
 

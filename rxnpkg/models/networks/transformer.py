@@ -7,6 +7,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from rxnpkg.models.networks.dropout import quicken_dropout
 from rxnpkg.training.batching import Batch
 from rxnpkg.training.job import Network
 
@@ -42,6 +43,7 @@ class TextEncoder(nn.Module):
             # Weights converted from TensorFlow are transposed views, which fused optimizers misread.
             for weight in self.transformer.parameters():
                 weight.data = weight.data.contiguous()
+        quicken_dropout(self.transformer)
         self.size = config.hidden_size
 
     def states(self, tokens: Tensor, mask: Tensor) -> Tensor:
