@@ -14,6 +14,7 @@ from rxnpkg.data import duplicates
 from rxnpkg.data.dataset import SHARD_ROWS
 from rxnpkg.data.inputs import FILE, Inputs
 from rxnpkg.data.schema import DATASET
+from rxnpkg.data.spreadsheets import append_csv
 from rxnpkg.errors import RxnError
 
 
@@ -121,9 +122,3 @@ def _id(inputs: Inputs) -> pl.Expr:
 
 def _counts(values: pl.Series) -> dict[str, int]:
     return dict(values.rename("value").value_counts().sort("value").iter_rows())
-
-
-def append_csv(file: IO[bytes], rows: pl.DataFrame) -> None:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    safe = rows.with_columns(pl.selectors.string().str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
-    file.write(safe.write_csv(include_header=not file.tell()).encode())

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from rxnpkg import pages, storage
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data import library
-from rxnpkg.data.assembly import append_csv
 from rxnpkg.data.dataset import Dataset
+from rxnpkg.data.spreadsheets import append_csv
 from rxnpkg.errors import RxnError
 from rxnpkg.features import diversity
 from rxnpkg.settings.selection import Select

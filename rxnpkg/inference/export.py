@@ -16,6 +16,7 @@ from upath import UPath
 from rxnpkg import pages, storage
 from rxnpkg.data.readers.table import as_cell
 from rxnpkg.data.schema import QUANTITIES, ROLES
+from rxnpkg.data.spreadsheets import defused
 from rxnpkg.errors import RxnError
 from rxnpkg.inference import drawing
 from rxnpkg.inference.answers import Answer
@@ -26,8 +27,6 @@ ANSWER_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 PLATE_FORMATS = ("csv", "xlsx", "html")
 EXCEL_ROWS = 1_048_575
 
-_FORMULA = r"^\s*[=+\-@]"
-_NUMBER = r"^\s*(?:[+-]?[\d.,]+(?:[eE][+-]?\d+)?\s*%?|-+)\s*$"
 # Text that a spreadsheet shows unchanged as a number, unlike 007 or 1.10.
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,3}[1-9]")
 
@@ -99,9 +98,9 @@ def write(tables: Iterable[pl.DataFrame], ending: str, stream: IO[bytes]) -> Non
                 writer.write_table(table.to_arrow())
     elif ending == "csv":
         header = pl.DataFrame([first.columns], orient="row")
-        stream.write(_defused(header).write_csv(include_header=False, include_bom=True).encode())
+        stream.write(defused(header).write_csv(include_header=False, include_bom=True).encode())
         for table in tables:
-            stream.write(_defused(_unnested(table)).write_csv(include_header=False).encode())
+            stream.write(defused(_unnested(table)).write_csv(include_header=False).encode())
     else:
         with _workbook(stream) as workbook:
             _add_sheet(workbook, "Answers", first.columns, tables)
@@ -195,13 +194,6 @@ def _unnested(table: pl.DataFrame) -> pl.DataFrame:
     """Only text, numbers and truth values, which is what a cell can hold."""
     odd = [c for c in table if not (c.dtype.is_numeric() or c.dtype in (pl.String, pl.Boolean))]
     return table.with_columns(pl.Series(c.name, [as_cell(v) for v in c.to_list()], pl.String) for c in odd)
-
-
-def _defused(table: pl.DataFrame) -> pl.DataFrame:
-    """A spreadsheet runs a CSV cell that starts like a formula, unless a quote comes first."""
-    text = pl.selectors.string().as_expr()
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    return table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
 
 
 def _workbook(stream: IO[bytes]) -> Any:
