@@ -200,7 +200,7 @@ def _numbers(records: UPath) -> list[int]:
 
 
 def _read(records: UPath, number: int) -> dict[str, Any]:
-    record = json.loads((records / f"{number}.json").read_bytes())
+    record = storage.read_json(records / f"{number}.json")
     if record["format_version"] > FORMAT_VERSION:
         raise RxnError(
             f"{records.parent} has format version {record['format_version']}, and this rxnpkg reads up to "

@@ -11,6 +11,7 @@ from rxnpkg.models import catalog
 from rxnpkg.models.base import Context
 from rxnpkg.models.conditions import GNNS
 from rxnpkg.models.conditions.base import ErrorReduction
+from rxnpkg.training import loop
 from tests.generated import SUZUKI
 
 SMALL = {
@@ -42,6 +43,19 @@ def trained(request, rows):
 def test_it_can_overfit(trained, rows):
     _, model = trained
     assert ErrorReduction(model.labels.encode(rows), model.labels)(model.predict(rows).bins) > 0.85
+
+
+@pytest.mark.parametrize("name", [*GNNS, "mlp", "ensemble"])
+def test_bfloat16_changes_less_than_another_seed_does(name, rows, monkeypatch):
+    """Emulated, so that it is tested on machines that would not choose it."""
+    chances = []
+    for wanted, seed in ((False, 0), (True, 0), (False, 1)):
+        monkeypatch.setattr(loop, "has_bf16", lambda _, wanted=wanted: wanted)
+        options = SMALL[name] | {"epochs": 2, "learning_rate": 0.003}
+        model = catalog.create("conditions", name, options, Chemistry.load())
+        model.fit(rows, None, Context(seed))
+        chances.append(model.predict(rows).bins)
+    assert 0 < np.abs(chances[0] - chances[1]).mean() < np.abs(chances[0] - chances[2]).mean()
 
 
 def test_a_saved_model_predicts_the_same(trained, rows, tmp_path):

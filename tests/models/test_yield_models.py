@@ -16,6 +16,7 @@ from rxnpkg.models.yields.kernel import Kernel
 from rxnpkg.models.yields.novelty import Level, rehearsals
 from rxnpkg.models.yields.text import reaction_texts
 from rxnpkg.models.yields.trials import Trials
+from rxnpkg.training import loop
 from tests import screen
 
 NETWORK = {"width": 16, "depth": 1, "head_width": 32, "epochs": 20, "batch_size": 8, "learning_rate": 0.01}
@@ -183,3 +184,13 @@ def test_a_temperature_far_from_those_tried_is_as_new_as_a_reagent():
     model = fitted("frequent", {}, screen.rows().with_columns(temperature_c=25.0))
     asked = screen.rows()[[0] * 3].with_columns(temperature_c=pl.Series([None, 23.0, 120.0]))
     assert model.seen.novelty(Trials.stated(asked)).new_reagent.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("bert", NETWORK), ("t5", NETWORK), ("ensemble", {"members": "perceptrons", "rehearsals": 1})]
+)
+def test_networks_learn_the_rule_in_bfloat16_too(name, options, monkeypatch):
+    monkeypatch.setattr(loop, "has_bf16", lambda _: True)
+    rows = screen.rows().sample(fraction=1, shuffle=True, seed=0)
+    predicted = fitted(name, options, rows[40:]).predict(rows[:40])
+    assert r_squared(rows["yield_percent"][:40].to_numpy(), predicted) > 0.5

@@ -67,7 +67,7 @@ class Boosted(ConditionModel):
         return with_sets(self._bins(rows, self.options.rounds), self.labels)
 
     def _bins(self, rows: pl.DataFrame, rounds: int) -> np.ndarray:
-        margins = self._trees.inplace_predict(self._matrix(rows), (0, rounds), predict_type="margin")
+        margins = self._trees.inplace_predict(self._matrix(rows), iteration_range=(0, rounds), predict_type="margin")
         return expit(margins + log_odds(self.labels.frequencies))
 
     def _matrix(self, rows: pl.DataFrame) -> sparse.csr_matrix:

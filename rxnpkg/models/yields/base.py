@@ -144,7 +144,7 @@ class YieldModel(Model):
         self.save_learnt(folder)
 
     def load(self, folder: Path) -> None:
-        shared = json.loads((folder / "yields.json").read_bytes())
+        shared = storage.read_json(folder / "yields.json")
         self.mean, self.spread, self.variables = shared["mean"], shared["spread"], Inputs(**shared["inputs"])
         self.known = {family: [condition_of(one, one) for one in many] for family, many in shared["known"].items()}
         self.seen = Seen(load_file(folder / "seen.safetensors")["keys"].tolist(), self.variables)

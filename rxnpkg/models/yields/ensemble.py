@@ -1,6 +1,5 @@
 """The default: unlike models, weighed for each level of novelty by their out-of-fold predictions."""
 
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -85,9 +84,8 @@ class Ensemble(YieldModel):
             log.info("  %s: on all rows, and on %d parts of them", name, len(held_out))
             guesses.append(np.concatenate(member.learn(design, list(held_out), context)))
         votes, wanted = self._votes(guesses, start[rows]), design.residuals[rows]
-        self._weights = np.stack(
-            [self._weigh(votes[at], wanted[at], cause[at]) for at in (level == one for one in Level)]
-        )
+        rehearsed = {one: level == one for one in Level}
+        self._weights = np.stack([self._weigh(one, votes[at], wanted[at], cause[at]) for one, at in rehearsed.items()])
         predicted = start[rows] + (votes * self._weights[level]).sum(1)
         self.own_errors = [Errors(level, predicted.clip(0, 100), train.measured[rows])]
         self._encoded: dict[Condition, list[np.ndarray]] = {}
@@ -96,11 +94,12 @@ class Ensemble(YieldModel):
         """[trials, members + 1] points to add. The last is a vote for the mean over the prior."""
         return np.stack([*guesses, self.mean - start], axis=1).clip(-start[:, None], 100 - start[:, None])
 
-    def _weigh(self, votes: np.ndarray, wanted: np.ndarray, cause: np.ndarray) -> np.ndarray:
-        """Non-negative least squares, drawn towards equal weights."""
+    def _weigh(self, level: Level, votes: np.ndarray, wanted: np.ndarray, cause: np.ndarray) -> np.ndarray:
+        """Non-negative least squares, drawn towards equal weights for the members that suit the level."""
         from scipy.optimize import nnls
 
-        usual = np.append(np.full(len(self._members), 1 / len(self._members)), 0)
+        suited = [member.extrapolates or level < Level.ONE_NEW_SUBSTRATE for member in self._members.values()]
+        usual = np.append(suited, 0) / max(1, sum(suited))
         if not len(wanted):
             # Only the process's corrections fade with distance from what was measured.
             fading = np.array([*(name == "process" for name in self._members), False], float)
@@ -146,7 +145,7 @@ class Ensemble(YieldModel):
             )
         if context.pretrained is not None:
             bundle = Path(context.pretrained)
-            self._prior = self._new_prior(json.loads((bundle / storage.MANIFEST).read_bytes()).get("chemistry"))
+            self._prior = self._new_prior(storage.read_json(bundle / storage.MANIFEST).get("chemistry"))
             self._prior.load(bundle / "model")
             for family, conditions in self._prior.known.items():
                 self.known[family] = list(dict.fromkeys([*self.known.get(family, []), *conditions]))
@@ -161,7 +160,7 @@ class Ensemble(YieldModel):
             member.save(folder)
 
     def load_learnt(self, folder: Path) -> None:
-        learnt = json.loads((folder / "ensemble.json").read_bytes())
+        learnt = storage.read_json(folder / "ensemble.json")
         self._weights, self._encoded = np.array(learnt["weights"]), {}
         self._members = {name: _member(name) for name in learnt["members"]}
         for member in self._members.values():

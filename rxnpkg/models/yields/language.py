@@ -1,6 +1,5 @@
 """A transformer's tokenizer and configuration: new, saved in a bundle, or someone else's."""
 
-import json
 import logging
 import tempfile
 import zipfile
@@ -39,7 +38,7 @@ class Language:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        config = transformers.AutoConfig.for_model(**json.loads((folder / _CONFIG).read_bytes()))
+        config = transformers.AutoConfig.for_model(**storage.read_json(folder / _CONFIG))
         return cls(Tokenizer.from_file(str(folder / _TOKENIZER)), config)
 
     @classmethod

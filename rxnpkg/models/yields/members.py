@@ -44,6 +44,7 @@ class Member(ABC):
     """
 
     rows: ClassVar[range] = range(sys.maxsize)  # how many it is fit for
+    extrapolates: ClassVar[bool] = True  # whether to trust it with new substrates, until rehearsals say otherwise
 
     @abstractmethod
     def learn(self, design: Design, held_out: list[np.ndarray], context: Context) -> list[np.ndarray]:

@@ -1,6 +1,5 @@
 """One model for each condition, which Zhang et al. (2025) call selected-condition models."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +77,7 @@ class PerCondition(YieldModel):
 
     def load_learnt(self, folder: Path) -> None:
         self._models = {}
-        for number, saved in enumerate(json.loads((folder / "conditions.json").read_bytes())):
+        for number, saved in enumerate(storage.read_json(folder / "conditions.json")):
             model = self._new(saved["options"])
             model.load(folder / str(number))
             self._models[condition_of(saved["condition"], saved["condition"])] = model

@@ -20,6 +20,7 @@ class Perceptrons(Tabular):
     """It trains with torch, and predicts with numpy, which starts seconds sooner."""
 
     rows = range(100, 100_001)
+    extrapolates = False  # it tells the known substrates apart, and makes wild guesses between them
 
     def learn(self, design: Design, held_out: list[np.ndarray], context: Context) -> list[np.ndarray]:
         import torch
