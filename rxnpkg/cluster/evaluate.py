@@ -9,7 +9,7 @@ from rxnpkg import storage
 from rxnpkg.cluster.features import FeatureStore
 from rxnpkg.data.dataset import Dataset
 from rxnpkg.errors import RxnError
-from rxnpkg.fitting.pretrained import unseen
+from rxnpkg.fitting.seen import unseen
 from rxnpkg.fitting.task import task_named
 from rxnpkg.fitting.writing import write_scores
 from rxnpkg.inference.registry import resolve

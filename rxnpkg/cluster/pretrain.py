@@ -13,7 +13,7 @@ from rxnpkg.cluster.features import FeatureStore
 from rxnpkg.data import splits
 from rxnpkg.data.dataset import Dataset
 from rxnpkg.errors import RxnError
-from rxnpkg.fitting import pretrained
+from rxnpkg.fitting import seen
 from rxnpkg.fitting.conditions import Conditions
 from rxnpkg.fitting.writing import write_bundle
 from rxnpkg.inference.bundle import KIND, Bundle
@@ -60,7 +60,7 @@ def run(settings: Pretrain) -> Bundle:
 
             fitted = pretrain(model, options, rows, context, stage / "model", task.chemistry)
         about = train.about(store, settings, context) | {"key": key, "task": "pretraining", "model": model}
-        write_bundle(stage, fitted, rows["family", *pretrained.SEEN], about)
+        write_bundle(stage, fitted, rows["family", "reaction"], seen.record([rows]), about)
     storage.remove(checkpoints)
     return Bundle.open(out)
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -14,11 +15,11 @@ from rxnpkg import storage
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.cluster import resources
 from rxnpkg.cluster.features import FeatureStore
-from rxnpkg.cluster.trainer import Trainer
+from rxnpkg.cluster.trainer import LoggedProgress, Progress, Trainer
 from rxnpkg.data import splits
 from rxnpkg.data.dataset import Dataset
 from rxnpkg.errors import RxnError
-from rxnpkg.fitting import pretrained
+from rxnpkg.fitting import pretrained, seen
 from rxnpkg.fitting.task import Task, task_named
 from rxnpkg.fitting.writing import write_bundle
 from rxnpkg.inference.bundle import KIND, Bundle
@@ -83,12 +84,16 @@ def checkpoints(key: str, out: UPath) -> UPath:
 
 
 def context_for(
-    settings: Learning, run: UPath, start_from: str | None = None, overflow: Sequence[Callable[[], pl.DataFrame]] = ()
+    settings: Learning,
+    run: UPath,
+    start_from: str | None = None,
+    overflow: Sequence[Callable[[], pl.DataFrame]] = (),
+    progress: Progress = LoggedProgress,
 ) -> Context:
     workers = resources.plan(settings.workers, settings.gpus)
     count = workers.count if workers else 1
     boost = partial(resolve_name("rxnpkg.cluster.boosting:boost"), count) if count > 1 else None
-    return Context(settings.seed, count, Trainer(workers, run), boost, start_from, overflow)
+    return Context(settings.seed, count, Trainer(workers, run, progress=progress), boost, start_from, overflow)
 
 
 def about(store: FeatureStore, settings: Learning, context: Context) -> dict[str, Any]:
@@ -109,7 +114,7 @@ def run(settings: Train) -> Bundle:
     model = settings.model or (task.streaming_model if problem.store.is_sampled else task.default_model(problem.rows))
     options = with_epochs(task.name, model, settings.option, settings.epochs)
 
-    start, start_from = None, None
+    start, start_from, parent = None, None, None
     if settings.pretrained:
         if not task.create(model, options).takes_pretrained:
             raise RxnError(f"The {model} model cannot start from a pretrained one")
@@ -118,7 +123,7 @@ def run(settings: Train) -> Bundle:
         if start is not None:
             options = catalog.model_class(task.name, model).inherit(start.manifest) | options
             if start.manifest.get("learnt", start.task) == task.name:
-                split = pretrained.without_seen(split, problem.rows, start)
+                split, parent = pretrained.without_seen(split, problem.rows, start), start
     task.create(model, options)
 
     asked = settings.model_dump(exclude={"dataset", "out", "overwrite"})
@@ -135,7 +140,8 @@ def run(settings: Train) -> Bundle:
         fitted = task.fit(model, options, rows, split, context, stage / "model")
         described = {"key": key, "task": task.name, "model": model, "split": split.name, "folds": settings.folds}
         described |= {"pretrained": settings.pretrained} | about(problem.store, settings, context)
-        write_bundle(stage, fitted, problem.store.attach(problem.rows, ["fingerprints"]), described)
+        learnt = seen.record(chain([rows], (read() for read in context.overflow)), parent)
+        write_bundle(stage, fitted, problem.store.attach(problem.rows, ["fingerprints"]), learnt, described)
     storage.remove(checkpoints(key, out))
     log.info("Wrote %s", out)
     return Bundle.open(out)

@@ -21,29 +21,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Record = dict[str, float]
+Progress = Callable[["Job"], Callable[[Record], None]]  # makes what is told of each of a job's epochs
 
 _RESTARTS = 3  # after a lost worker or node
 _LOG_EVERY_S = 5
 
 
-class Trainer:
-    """A run's jobs come in a fixed order, so the same run started again finds each job's checkpoint."""
-
-    def __init__(self, workers: Workers | None, run: UPath, save_every_s: float = 30) -> None:
-        self._workers, self._run, self._save_every_s = workers, run, save_every_s
-        self._jobs = 0
-
-    def __call__(self, job: "Job") -> "Outcome":
-        from rxnpkg.training.loop import fit
-
-        self._jobs += 1
-        hooks = partial(_hooks, self._run / f"job-{self._jobs}.pt", self._save_every_s)
-        if self._workers is None:
-            return fit(job, hooks(_Progress(job)))
-        return _on_ray_train(job, self._workers, hooks, _Progress(job))
-
-
-class _Progress:
+class LoggedProgress:
     def __init__(self, job: "Job") -> None:
         self._job, self._last = job, time.monotonic()
 
@@ -59,6 +43,25 @@ class _Progress:
                 record["loss"],
                 score,
             )
+
+
+class Trainer:
+    """A run's jobs come in a fixed order, so the same run started again finds each job's checkpoint."""
+
+    def __init__(
+        self, workers: Workers | None, run: UPath, save_every_s: float = 30, progress: Progress = LoggedProgress
+    ) -> None:
+        self._workers, self._run, self._save_every_s, self._progress = workers, run, save_every_s, progress
+        self._jobs = 0
+
+    def __call__(self, job: "Job") -> "Outcome":
+        from rxnpkg.training.loop import fit
+
+        self._jobs += 1
+        hooks = partial(_hooks, self._run / f"job-{self._jobs}.pt", self._save_every_s)
+        if self._workers is None:
+            return fit(job, hooks(self._progress(job)))
+        return _on_ray_train(job, self._workers, hooks, self._progress(job))
 
 
 def _hooks(checkpoint: UPath, save_every_s: float, on_epoch: Callable[[Record], None]) -> "Hooks":

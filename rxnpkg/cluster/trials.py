@@ -22,6 +22,7 @@ from upath import UPath
 
 from rxnpkg import storage
 from rxnpkg.cluster import resources, runtime, train
+from rxnpkg.cluster.trainer import Record
 from rxnpkg.errors import RxnError
 from rxnpkg.fitting.task import Task
 from rxnpkg.models import catalog
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _DONE = 100  # percent of a trial, the time by which ASHA compares networks with different numbers of epochs
+_LAUNCHER = {"memory": 2**28}  # Tune refuses a trial that asks for nothing, and its workers may need every CPU
 _MOST_AT_ONCE = 64  # unless asked: with more, Optuna would propose most trials before it had learnt anything
 
 
@@ -98,14 +100,14 @@ def _tuner(
     done = len(ledger.results)
     filesystem = None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
     return tune.Tuner(
-        tune.with_resources(trial, each if workers.count == 1 else {"CPU": 0}),
+        tune.with_resources(trial, each if workers.count == 1 else _LAUNCHER),
         tune_config=tune.TuneConfig(
             search_alg=OptunaSearch(propose, "score", "max", seed=settings.seed + done),
             scheduler=ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3),
             num_samples=settings.trials - done if settings.trials else -1,
             time_budget_s=settings.budget - ledger.seconds,
             max_concurrent_trials=max(1, int(min(room, settings.concurrent or _MOST_AT_ONCE))),
-            reuse_actors=True,
+            reuse_actors=workers.count == 1,  # Ray Train ends with the actor that launched it
             trial_dirname_creator=lambda trial: f"{trial.config['model']}-{trial.trial_id}",
         ),
         run_config=tune.RunConfig(
@@ -139,7 +141,9 @@ def _trial(
 ) -> None:
     model, options = config["model"], config.get("options", {})
     if (settings.workers or 1) > 1:
-        context = train.context_for(settings, folder / "checkpoints" / uuid.uuid4().hex)
+        context = train.context_for(
+            settings, folder / "checkpoints" / uuid.uuid4().hex, progress=partial(_Curve, model)
+        )
     else:
         context = Context(settings.seed, trainer=partial(_train_and_report, model))
     tune.report({"score": task.validate(model, options, learn, choose, context), "percent": _DONE})
@@ -151,17 +155,24 @@ def _train_and_report(model: str, job: "Job") -> "Outcome":
     from rxnpkg.training.job import Hooks
     from rxnpkg.training.loop import fit
 
-    best = -math.inf
+    return fit(job, Hooks(on_epoch=_Curve(model, job)), torch.device("cuda" if ray.get_gpu_ids() else "cpu"))
 
-    def report(record: dict[str, float]) -> None:
-        nonlocal best
+
+class _Curve:
+    """Tells Tune of each epoch, which is when ASHA may stop the trial."""
+
+    def __init__(self, model: str, job: "Job") -> None:
         # The curve of a network that is only a part of the model says nothing of the trial's score.
-        if job.name == model and job.score is not None and "score" in record:
-            best = max(best, record["score"])
-            percent = (_DONE - 1) * record["epoch"] / job.epochs
-            tune.report({"score": best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent})
+        self._is_whole = job.name == model and job.score is not None
+        self._epochs, self._best = job.epochs, -math.inf
 
-    return fit(job, Hooks(on_epoch=report), torch.device("cuda" if ray.get_gpu_ids() else "cpu"))
+    def __call__(self, record: Record) -> None:
+        if self._is_whole and "score" in record:
+            self._best = max(self._best, record["score"])
+            percent = (_DONE - 1) * record["epoch"] / self._epochs
+            tune.report(
+                {"score": self._best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent}
+            )
 
 
 class _Recorder(tune.Callback):
@@ -176,9 +187,8 @@ class _Recorder(tune.Callback):
         model, seconds, finished = config["model"], last["time_total_s"], last["percent"] == _DONE
         options = config.get("options", {})
         self.recorded.add(last["trial_id"])
-        self.ledger.results.append(
-            {"model": model, "options": options, "score": score, "finished": finished, "seconds": seconds}
-        )
+        times = {"seconds": seconds, "ended": time.monotonic() - self._start}
+        self.ledger.results.append({"model": model, "options": options, "score": score, "finished": finished} | times)
         self.save()
         outcome = f"validation {self._metric} {score:.3f} in {seconds:.0f} s{'' if finished else ', stopped early'}"
         log.info("  trial %d, %s: %s", len(self.ledger.results), model, outcome)

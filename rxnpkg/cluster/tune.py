@@ -24,7 +24,7 @@ class Sweep:
     bundle: Bundle
     version: int
     promoted: bool
-    trials: list[dict[str, Any]]  # best first: model, options, score, finished, seconds
+    trials: list[dict[str, Any]]  # best first: model, options, score, finished, seconds, ended (seconds into the sweep)
     leaderboard: UPath
 
 

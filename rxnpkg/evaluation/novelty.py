@@ -15,17 +15,13 @@ def novelty(seen: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
     def known(values: pl.Expr) -> pl.Expr:
         return values.is_in(seen.select(values).to_series().implode())
 
+    substrates = seen["substrates"].explode().unique().implode()
     return test.select(
         product_seen=known(GROUPS["product"]),
         pair_seen=known(GROUPS["pair"]),
-        new_substrates=new_substrates(seen, test),
+        new_substrates=pl.col("substrates").list.eval(~pl.element().is_in(substrates)).list.sum(),
         similarity=Index(seen.unique("reaction")).nearest(test, 1)[1][:, 0],
     )
-
-
-def new_substrates(seen: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    known = seen["substrates"].explode().unique().implode()
-    return rows["substrates"].list.eval(~pl.element().is_in(known)).list.sum()
 
 
 def overlap(rows: pl.DataFrame) -> dict[str, Any]:

@@ -8,17 +8,13 @@ import numpy as np
 import polars as pl
 
 from rxnpkg import storage
-from rxnpkg.data import splits
-from rxnpkg.data.schema import ROLES
 from rxnpkg.data.splits import Fold, Split
 from rxnpkg.errors import RxnError
-from rxnpkg.evaluation.novelty import new_substrates
+from rxnpkg.fitting.seen import unseen
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.inference.registry import resolve
 
 log = logging.getLogger(__name__)
-
-SEEN = ("reaction", "substrates", "product", *ROLES)  # what a bundle has to keep of its rows for `unseen`
 
 
 def find(reference: str) -> Bundle | None:
@@ -42,15 +38,6 @@ def place(reference: str, bundle: Bundle | None) -> str:
     if bundle is not None:
         return str(bundle.folder)
     return str(folder.absolute()) if (folder := Path(reference).expanduser()).exists() else reference
-
-
-def unseen(rows: pl.DataFrame, bundle: Bundle, split: str = "random") -> np.ndarray:
-    """Which rows are as new to a bundle as that split asks: by default, it never learnt that very experiment."""
-    if split in splits.NEW_SUBSTRATES:
-        return new_substrates(bundle.rows, rows).to_numpy() > splits.NEW_SUBSTRATES.index(split)
-    experiment = ["reaction", *(pl.col(role).list.join(";").fill_null("?") for role in ROLES)]
-    key = splits.GROUPS[split] if split in ("product", "pair") else pl.concat_str(experiment, separator="|")
-    return ~rows.select(key.is_in(bundle.rows.select(key).to_series().implode())).to_series().to_numpy()
 
 
 def without_seen(split: Split, rows: pl.DataFrame, bundle: Bundle) -> Split:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from rxnpkg.features.featurize import featurize
-from rxnpkg.fitting.pretrained import unseen
+from rxnpkg.fitting.seen import unseen
 from rxnpkg.fitting.task import Task
 from rxnpkg.inference.bundle import HELD_OUT, Bundle
 

@@ -17,10 +17,11 @@ def write_scores(folder: Path, scored: Scored) -> None:
     (folder / "report.html").write_text(scored.report, encoding="utf-8")
 
 
-def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, about: dict[str, Any]) -> None:
+def write_bundle(folder: Path, fitted: Fitted, rows: pl.DataFrame, seen: pl.DataFrame, about: dict[str, Any]) -> None:
     """Everything but `model/`, which the task has written."""
     write_scores(folder, fitted)
     rows.write_parquet(folder / bundle.ROWS)
+    seen.write_parquet(folder / bundle.SEEN, compression="uncompressed")
     fitted.held_out.write_parquet(folder / bundle.HELD_OUT)
     manifest = {
         "kind": bundle.KIND,

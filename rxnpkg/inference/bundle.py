@@ -4,6 +4,7 @@ manifest.json   what it is and what it was made from
 metrics.json    held-out scores; report.html shows them
 rows.parquet    the rows it learnt from, with their fingerprints: its precedents and its domain
 held_out.parquet  how well each test row was predicted, to compare it with a later model
+seen.parquet    hashes of all that it learnt from, to tell which rows can test it
 model/          what the model learnt, as JSON, safetensors, Parquet, XGBoost's format or skops
 """
 
@@ -27,6 +28,7 @@ KIND = "model"
 FORMAT_VERSION = 1
 ROWS = "rows.parquet"
 HELD_OUT = "held_out.parquet"
+SEEN = "seen.parquet"
 
 _CLASSES = {
     "conditions": "rxnpkg.inference.conditions:ConditionBundle",

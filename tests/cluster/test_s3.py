@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 
 import rxnpkg
 from rxnpkg import storage
 from rxnpkg.inference.registry import Registry
+from rxnpkg.verbs import VERBS
 from tests import generated
 from tests.test_storage import write
 
@@ -38,3 +40,8 @@ def test_from_a_file_on_s3_to_an_answer(s3, monkeypatch, tmp_path):
     assert sorted(versions) == [1, 2, 3]
     answer = rxnpkg.load("suzuki@2").predict([generated.SUZUKI])[0]
     assert answer["conditions"][0]["metal"] == ["Pd(PPh3)4"]
+
+    written = VERBS["predict"](model="suzuki@2", input=f"{s3}/raw/rows.csv", out=f"{s3}/answers.parquet")
+    answers = pl.read_parquet(storage.location(written.out).read_bytes())
+    assert answers["reaction"].to_list() == generated.suzuki(80)["reaction"].to_list()
+    assert answers["top1_metal"].null_count() == 0

@@ -30,6 +30,15 @@ def test_a_sweep_registers_its_winner_and_keeps_to_one_trial_at_a_time(cluster, 
     assert (worse.version, worse.promoted, Registry().promoted("swept")) == (2, False, 1)
 
 
+def test_a_trial_may_use_several_workers(cluster, suzuki_dataset):
+    sweep = rxnpkg.tune(suzuki_dataset, "conditions", "wide", model="mlp", trials=1, workers=2, epochs=6)
+    (trial,) = sweep.trials
+    assert trial["finished"] and trial["score"] > 0
+    assert sweep.bundle.manifest["workers"] == 2
+    (log,) = sweep.leaderboard.parent.glob("trials/*/result.json")
+    assert sum("epoch_score" in line for line in log.read_text().splitlines()) == 6
+
+
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [

@@ -7,8 +7,8 @@ import pytest
 import rxnpkg
 from rxnpkg.cluster import features
 from rxnpkg.data.dataset import Dataset
-from rxnpkg.fitting.pretrained import unseen
 from rxnpkg.fitting.promotion import verdict
+from rxnpkg.fitting.seen import unseen
 from rxnpkg.fitting.task import task_named
 from rxnpkg.inference.bundle import Bundle
 from tests import generated
@@ -83,10 +83,13 @@ def test_the_temperature_is_that_of_like_reactions_and_own_columns_survive(tmp_p
     assert set(bundle.rows["bits (input)"]) == {"true", "false"}
 
 
-@pytest.mark.parametrize(("split", "new"), [("random", 40), ("pair", 20), ("product", 20)])
+@pytest.mark.parametrize(
+    ("split", "new"), [("random", 40), ("pair", 20), ("product", 20), ("partial", 20), ("full", 1)]
+)
 def test_a_row_is_new_to_a_bundle_in_the_sense_of_the_split(condition_model, tmp_path, split, new):
     bundle = Bundle.open(condition_model)
-    others = [f"Br{aryl}.OB(O)C1CC1" for aryl in generated.ARYLS[:20]]
+    halides = [*bundle.rows["substrates"].list.first().unique()[:19], "Brc1ccc(SC(F)(F)F)cc1"]
+    others = [f"{halide}.OB(O)C1CC1" for halide in halides]
     rows = pl.DataFrame({"reaction": [*bundle.rows["reaction"][:20], *others], "solvent": "NMP"})
     assert unseen(prepared(rows, tmp_path).read(), bundle, split).sum() == new
 
@@ -96,11 +99,20 @@ def test_pretraining_leaves_the_later_test_products_unseen(suzuki_dataset, condi
     tuned = rxnpkg.train(suzuki_dataset, "conditions", tmp_path / "model", pretrained=encoder, epochs=3)
     tested = tuned.rows.join(pl.read_parquet(tuned.folder / "held_out.parquet"), on="id")
     assert len(tested) == Bundle.open(condition_model).metrics["summary"]["rows"]
-    assert not set(tested["product"]) & set(encoder.rows["product"])
+    assert not set(tested["reaction"]) & set(encoder.rows["reaction"])
+    assert unseen(tested, encoder, "product").all()
     assert tuned.manifest["options"]["classifier_options"]["width"] == 32
 
     with pytest.raises(rxnpkg.RxnError, match="no encoder of this model's architecture"):
         rxnpkg.train(suzuki_dataset, "conditions", tmp_path / "other", pretrained=encoder, model="rgcn")
+
+
+def test_a_model_has_seen_what_the_model_it_started_from_has(suzuki_dataset, tmp_path):
+    first = rxnpkg.train(suzuki_dataset, "conditions", tmp_path / "first", model="mlp", option=SMALL, epochs=1)
+    others = prepared(generated.suzuki(120, seed=7), tmp_path)
+    second = rxnpkg.train(others, "conditions", tmp_path / "second", model="mlp", pretrained=first, epochs=1)
+    assert not set(first.rows["reaction"]) <= set(second.rows["reaction"])
+    assert not unseen(first.rows, second).any()
 
 
 def test_a_model_that_has_seen_the_test_rows_cannot_be_scored_on_them(suzuki_dataset, condition_model, tmp_path):
@@ -140,6 +152,7 @@ def test_rows_beyond_memory_are_streamed_and_each_trains_once(suzuki_dataset, tm
     assert bundle.manifest["model"] == model
     assert len(bundle.rows) < 150
     assert outcomes[-1].history[0]["rows"] == len(Dataset.open(suzuki_dataset))
+    assert not unseen(Dataset.open(suzuki_dataset).read(), bundle).any()
     with pytest.raises(rxnpkg.RxnError, match="do not fit in memory"):
         rxnpkg.train(suzuki_dataset, task, tmp_path / "other", model="xgboost")
 

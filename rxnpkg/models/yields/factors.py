@@ -16,8 +16,8 @@ from rxnpkg.features.fingerprints import SIZE, Part
 from rxnpkg.features.molecules import offsets
 from rxnpkg.models.yields.ecfp import morgan_bits, structures
 from rxnpkg.models.yields.inputs import Inputs, names_of
-from rxnpkg.models.yields.novelty import key
 from rxnpkg.models.yields.trials import Condition, distinct, first_of
+from rxnpkg.storage import key
 
 VIEWS = 2  # sets of bits that a factor has
 _SUBSTRATE_PARTS = ((Part.FIRST, Part.FIRST_CENTRE), (Part.SECOND, Part.SECOND_CENTRE))

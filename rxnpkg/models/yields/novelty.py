@@ -1,6 +1,5 @@
 """How new a trial is to a model. Its errors, and so its intervals, depend on that above all."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -10,6 +9,7 @@ import numpy as np
 from rxnpkg.data.schema import ROLES
 from rxnpkg.models.yields.inputs import Inputs, names_of
 from rxnpkg.models.yields.trials import Condition, Trials, distinct
+from rxnpkg.storage import key
 
 _SHARE = 8  # a rehearsal holds out one in this many rows, pairs, substrates and reagents
 _FEWEST = 4  # substrates or reagents of a kind, for any of them to be held out
@@ -31,11 +31,6 @@ class Novelty(NamedTuple):
     level: np.ndarray  # [trials] the highest `Level` that applies
     new_reagent: np.ndarray  # [trials]
     cause: np.ndarray  # [trials] the same for trials that share the newest thing, and so err together
-
-
-def key(*parts: str) -> int:
-    """The same in every process, unlike `hash`."""
-    return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(), digest_size=8).digest(), signed=True)
 
 
 def _pair(substrates: list[str]) -> int:
