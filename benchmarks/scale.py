@@ -3,7 +3,7 @@
     python benchmarks/scale.py DATASET MODEL --times 10 --seconds 120
 
 Training is watched through all its featurization, and for `--seconds` after its first checkpoint. Scoring, with
-MODEL, is watched for `--seconds`.
+MODEL, is watched while it reads all the rows, and for `--seconds` after its first answers.
 """
 
 import argparse
@@ -71,7 +71,12 @@ def main() -> None:
         dataset_rows = Dataset.open(folder / "data").scan().select("id", "reaction")
         dataset_rows.sink_parquet(folder / "library.parquet")
         scoring = rxn("predict", arguments.model, folder / "library.parquet", "--out", folder / "answers.parquet")
-        print("Scoring:", watch(scoring, lambda: after("scoring")))
+
+        def answered() -> list[Path]:
+            return list(folder.glob("home/runs/predict-*/*/answers.parquet"))
+
+        print("Scoring:", watch(scoring, lambda: bool(answered()) and after("answers")))
+        print(f"{pl.scan_parquet(answered()).select(pl.len()).collect().item():,} rows answered")
 
 
 if __name__ == "__main__":

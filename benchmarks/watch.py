@@ -30,7 +30,7 @@ def watch(command: psutil.Popen, enough: Callable[[], bool] = lambda: False) -> 
                     cpu[process.pid] = sum(process.cpu_times()[:2])
         peak = max(peak, total)
         with suppress(psutil.TimeoutExpired):
-            command.wait(2)
+            command.wait(min(2, 0.1 + (time.perf_counter() - start) / 10))
     usage = Usage(time.perf_counter() - start, sum(cpu.values()), peak)
     if command.poll() is None:
         command.send_signal(signal.SIGTERM)
