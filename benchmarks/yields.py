@@ -126,9 +126,9 @@ def report(name: str, metrics: dict[str, Any]) -> None:
 
 
 def table(models: Iterable[str] = ()) -> None:
-    """Every model on one split of each set. Networks are small and get few epochs."""
+    """Every model on one split of each set. Networks are small."""
     sets = {"buchwald-hartwig": "FullCV_01", "suzuki-hte": "random_split_0", "amide-hte": "pair", "az-eln": "pair"}
-    small = {"width": 64, "depth": 2, "epochs": 15, "learning_rate": 3e-3, "batch_size": 16}
+    small = {"width": 64, "depth": 2, "epochs": 40, "learning_rate": 3e-3, "batch_size": 16}
     show("Model", *sets, "CPU seconds")
     for model in models or [name for name in catalog.names("yield") if name != "per-condition"]:
         options = small if "epochs" in catalog.model_class("yield", model).Options.model_fields else {}
