@@ -68,11 +68,11 @@ def test_mpnn_and_the_gated_steps_it_shares_with_ggnn(batch):
 
 def test_atoms_share_a_state_until_a_layer_reaches_what_sets_them_apart():
     batch = graph("CCCCCO", product="CCCCCN")
-    environments, counts = Environments(batch["atoms"][:, 0], batch), [119]
+    environments, counts = Environments(batch["atoms"][:, 0], batch), []
     for _ in range(5):
-        centres, _ = environments.grow(torch.zeros(counts[-1], 1), torch.zeros(BOND_KINDS, 1, 1))
-        counts.append(len(centres))
-    assert counts[1:] == [6, 9, 10, 11, 12]
+        environments.grow(torch.zeros(119, 1), torch.zeros(BOND_KINDS, 1, 1))
+        counts.append(len(environments.of_atom.unique()))
+    assert counts == [6, 9, 10, 11, 12]
 
 
 def test_molecules_without_bonds_get_no_messages():

@@ -6,10 +6,15 @@ They are found by colour refinement (Weisfeiler and Leman 1968), and the result 
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from rxnpkg.models.networks.sparse import SparseMatrix
 from rxnpkg.training.batching import BOND_KINDS, Batch
+
+# Matrices are filled up to a multiple of this with rows that no atom reads. A CPU compiles a bfloat16 kernel for each
+# new shape, which takes three times as long as running it.
+_ROWS = 32
 
 
 def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
@@ -41,11 +46,15 @@ class Environments:
 
         # Only the (kind, environment) pairs that occur are multiplied.
         pairs, pair = torch.unique(sent[heard], return_inverse=True)
-        senders = h.index_select(0, pairs % len(h))
-        by_kind = senders.split(torch.bincount(pairs // len(h), minlength=BOND_KINDS).tolist())
-        messages = torch.cat([part @ weight for part, weight in zip(by_kind, weights, strict=True)])
-        deliver = SparseMatrix(receiver[heard], pair, self._share[heard], (len(atoms), len(pairs)))
-        return before[atoms], deliver @ messages
+        counts = torch.bincount(pairs // len(h), minlength=BOND_KINDS)
+        spare = -counts % _ROWS
+        place = torch.arange(len(pairs), device=h.device) + (spare.cumsum(0) - spare)[pairs // len(h)]
+        sizes = (counts + spare).tolist()
+        senders = h.index_select(0, pairs.new_zeros(sum(sizes)).scatter_(0, place, pairs % len(h)))
+        messages = torch.cat([part @ weight for part, weight in zip(senders.split(sizes), weights, strict=True)])
+        centres = F.pad(before[atoms], (0, -len(atoms) % _ROWS))
+        deliver = SparseMatrix(receiver[heard], place[pair], self._share[heard], (len(centres), len(messages)))
+        return centres, deliver @ messages
 
 
 def _scrambled(numbers: Tensor) -> Tensor:

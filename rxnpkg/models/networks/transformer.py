@@ -12,6 +12,7 @@ from rxnpkg.training.batching import Batch
 from rxnpkg.training.job import Network
 
 ARCHITECTURES = {"bert": "BertModel", "roberta": "RobertaModel", "t5": "T5EncoderModel"}
+_PLAIN_TOKENS = 512
 
 
 def new_config(architecture: str, vocabulary: int, width: int, depth: int, heads: int, dropout: float) -> Any:
@@ -26,6 +27,11 @@ def new_config(architecture: str, vocabulary: int, width: int, depth: int, heads
 
 def _options(config: Any) -> dict[str, bool]:
     return {} if config.model_type == "t5" else {"add_pooling_layer": False}
+
+
+def _stay_in_low_precision(_module: nn.Module, _inputs: Any, embedded: Tensor) -> Tensor:
+    """Or else float32 embeddings draw every residual sum and attention score up to float32, and a CPU copies each."""
+    return embedded.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else embedded
 
 
 class TextEncoder(nn.Module):
@@ -44,7 +50,9 @@ class TextEncoder(nn.Module):
             for weight in self.transformer.parameters():
                 weight.data = weight.data.contiguous()
         quicken_dropout(self.transformer)
-        self.size = config.hidden_size
+        if config.model_type != "t5":
+            self.transformer.embeddings.LayerNorm.register_forward_hook(_stay_in_low_precision)
+        self.size, self._usual_attention = config.hidden_size, self.transformer.config._attn_implementation
 
     def states(self, tokens: Tensor, mask: Tensor) -> Tensor:
         """[rows, tokens, size]"""
@@ -55,6 +63,10 @@ class TextEncoder(nn.Module):
             positions = torch.arange(first, first + tokens.shape[1], device=tokens.device)[None]
             places["position_ids"] = positions.clamp(max=config.max_position_embeddings - 1)
             places["token_type_ids"] = torch.zeros_like(tokens)
+        # In bfloat16 on a CPU, plain products are three times as fast as the fused kernel, but hold every score.
+        plain = torch.is_autocast_enabled("cpu") and tokens.shape[1] <= _PLAIN_TOKENS
+        if (attention := "eager" if plain else self._usual_attention) != config._attn_implementation:
+            self.transformer.set_attn_implementation(attention)
         return self.transformer(input_ids=tokens, attention_mask=mask, **places).last_hidden_state
 
     def forward(self, batch: Batch) -> Tensor:
