@@ -14,7 +14,8 @@ class Line(Network):
         self.linear = torch.nn.Linear(3, 1)
 
     def forward(self, batch):
-        return self.linear(batch["x"])[:, 0]
+        with torch.autocast("cpu", enabled=False):  # bfloat16's rounding would hide a row that was lost or doubled
+            return self.linear(batch["x"])[:, 0]
 
     def loss(self, batch):
         return (self(batch) - batch["y"]) ** 2
