@@ -17,8 +17,8 @@ def test_a_sweep_registers_its_winner_and_keeps_to_one_trial_at_a_time(cluster, 
     spans = []
     for log in sweep.leaderboard.parent.glob("trials/*/result.json"):
         last = json.loads(log.read_text().splitlines()[-1])
-        spans.append((last["timestamp"] - last["time_total_s"], last["timestamp"]))
-    for (_, end), (start, _) in itertools.pairwise(sorted(spans)):
+        spans.append((last["timestamp"], last["timestamp"] - last["time_total_s"]))
+    for (end, _), (_, start) in itertools.pairwise(sorted(spans)):
         assert end <= start + 1  # timestamps are whole seconds
     assert "neighbours" in sweep.leaderboard.read_text()
     assert list(sweep.leaderboard.parent.glob("trials/*/events.out.tfevents.*"))
