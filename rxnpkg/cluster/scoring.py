@@ -1,11 +1,13 @@
 """`rxn predict`: in this process, or on Ray Data for a large file."""
 
+import gc
 import hashlib
 import io
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -52,11 +54,11 @@ def run(settings: Predict) -> list[Answer] | Written:
 
     target, ending = out
     folder = storage.home() / "runs" / f"predict-{storage.digest(str(target))}"
-    scorer = Scorer(list(predictor.lineup.bundles), ask, ending, predictor)
+    scorer = Scorer(tuple(predictor.lineup.bundles), ask, ending)
     if large or settings.workers:
         parts = _on_cluster(batches, scorer, folder, settings.workers)
     else:
-        parts = (scorer.score(*batch) for batch in batches)
+        parts = (scorer.score(predictor, *batch) for batch in batches)
 
     counts = []
 
@@ -72,28 +74,35 @@ def run(settings: Predict) -> list[Answer] | Written:
     return Written(str(target), *map(sum, zip(*counts, strict=True)))
 
 
+@dataclass(frozen=True)
 class Scorer:
-    """Turns a batch into its part of the output."""
+    """Turns a batch into its part of the output. It names its models, so it is small enough to go with every task."""
 
-    def __init__(self, models: list[Model], ask: Ask, ending: str, predictor: Predictor | None = None) -> None:
-        self.models, self.ask, self.ending = models, ask, ending
-        self._predictor = predictor
+    models: tuple[Model, ...]
+    ask: Ask
+    ending: str
 
-    def score(self, raw: pl.DataFrame, own: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    def score(self, predictor: Predictor, raw: pl.DataFrame, own: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         """The table, and how many of its rows failed."""
-        self._predictor = self._predictor or Predictor(Lineup((model, model.open()) for model in self.models))
-        answers = list(self._predictor.answers(raw, self.ask))
-        table = export.tabulate(answers, own, self._predictor.lineup.columns, self.ask.top, self.ending)
+        answers = list(predictor.answers(raw, self.ask))
+        table = export.tabulate(answers, own, predictor.lineup.columns, self.ask.top, self.ending)
         return table, sum(answer["error"] is not None for answer in answers)
 
-    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+    def score_staged(self, batch: dict[str, Any]) -> dict[str, Any]:
         """Ray Data's entry: scores the parts staged at these places."""
         for place in map(storage.location, batch["item"]):
             both = pl.read_parquet((place / "rows.parquet").read_bytes())
-            table, failed = self.score(both["raw"].struct.unnest(), both["own"].struct.unnest())
+            table, failed = self.score(_loaded(self.models), both["raw"].struct.unnest(), both["own"].struct.unnest())
             with storage.replacing(place / "answers.parquet") as file:
                 table.write_parquet(file, metadata={"failed": str(failed)})
         return batch
+
+
+@lru_cache(maxsize=1)
+def _loaded(models: tuple[Model, ...]) -> Predictor:
+    """Ray reuses a worker's process, so each loads the models once."""
+    gc.set_threshold(50_000)  # as `rxn` does in its own
+    return Predictor(Lineup((model, model.open()) for model in models))
 
 
 def _read(settings: Predict) -> Iterator[Batch]:
@@ -124,8 +133,7 @@ def _on_cluster(
     places = _stage(batches, scorer, folder)
     if pending := [str(place) for place in dict.fromkeys(places) if not (place / "answers.parquet").exists()]:
         log.info("Scoring %d of %d parts on Ray Data", len(pending), len(places))
-        models = [_reachable(model, folder) for model in scorer.models]
-        _score(pending, [models, scorer.ask, scorer.ending], min(workers or cpus, len(pending)))
+        _score(pending, replace(scorer, models=tuple(_reachable(model, folder) for model in scorer.models)), workers)
         folder.fs.invalidate_cache()
     for place in tqdm(places, desc="Writing", unit=" parts", disable=None):
         content = (place / "answers.parquet").read_bytes()
@@ -159,17 +167,13 @@ def _reachable(model: Model, folder: UPath) -> Model:
     return replace(model, place=str(copy))
 
 
-def _score(places: list[str], arguments: list[Any], workers: int) -> None:
+def _score(places: list[str], scorer: Scorer, workers: int | None) -> None:
     runtime.connect()
     import ray.data
 
+    # Tasks take every free CPU at once, where a pool of actors would have to grow to them.
     done = ray.data.from_items(places, override_num_blocks=len(places)).map_batches(
-        Scorer,
-        fn_constructor_args=arguments,
-        batch_size=1,
-        batch_format="numpy",
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, max_tasks_in_flight_per_actor=1),
-        num_cpus=1,
+        scorer.score_staged, batch_size=1, batch_format="numpy", compute=ray.data.TaskPoolStrategy(size=workers)
     )
     try:
         for _ in tqdm(done.iter_rows(), total=len(places), desc="Scoring", unit=" parts", disable=None):

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import subprocess
 import sys
+import time
 
 import openpyxl
 import polars as pl
@@ -108,3 +110,17 @@ def test_ray_gives_the_same_rows_and_goes_on_where_it_stopped(cluster, yield_mod
     assert result["id"].equals(rows["id"])
     assert result.equals(predict("here.parquet"))
     assert not list(storage.home().glob("runs/predict-*"))
+
+
+def test_parts_are_scored_by_several_workers_at_once(cluster, tmp_path):
+    class Meeting:
+        def score_staged(self, batch):
+            (tmp_path / str(os.getpid())).touch()
+            for _ in range(600):
+                if len(list(tmp_path.iterdir())) == 2:
+                    break
+                time.sleep(0.05)
+            return batch
+
+    scoring._score(["a", "b"], Meeting(), None)
+    assert len(list(tmp_path.iterdir())) == 2
