@@ -28,7 +28,7 @@ _KEEP_HYDROGENS = Chem.SmilesParserParams()
 _KEEP_HYDROGENS.removeHs = False
 _POSITIONS = {Chem.GetPeriodicTable().GetElementSymbol(number): number for number in range(1, 119)}
 # Few, as freeing many of RDKit's molecules long after they were made slows glibc's allocator by a quarter.
-_just_read: deque[tuple[str, Chem.Mol]] = deque(maxlen=4)
+_just_read: deque[tuple[str, str, Chem.Mol]] = deque(maxlen=4)  # as given, as RDKit writes it, and the molecule
 
 
 class Molecule(NamedTuple):
@@ -54,7 +54,7 @@ def molecule(smiles: str) -> Molecule:
     if mol is None or (plain and Chem.SanitizeMol(mol, catchErrors=True)):
         raise RowError(_why_unreadable(smiles))
     written = Chem.MolToSmiles(mol, not plain)
-    _just_read.appendleft((written, mol))
+    _just_read.appendleft((smiles, written, mol))
     charge = Chem.GetFormalCharge(mol) if "[" in smiles else 0
     return Molecule(written, mol.GetNumHeavyAtoms(), charge, *composition(CalcMolFormula(mol)))
 
@@ -75,6 +75,9 @@ def structure(text: str) -> str | None:
 @lru_cache(maxsize=128)
 def graph(smiles: str) -> Chem.Mol:
     """The atoms of a canonical SMILES in the order written. Shared, so copy it before changing it."""
+    for given, written, mol in _just_read.copy():
+        if given == written == smiles:
+            return mol
     mol = Chem.MolFromSmiles(smiles, _KEEP_HYDROGENS)
     if mol is None:
         raise RowError("RDKit cannot read back its own SMILES of a molecule")
@@ -83,8 +86,10 @@ def graph(smiles: str) -> Chem.Mol:
 
 def unordered_graph(smiles: str) -> Chem.Mol:
     """Like `graph`, for questions that atom order cannot affect: it saves reading a new molecule twice."""
-    mol = dict(_just_read.copy()).get(smiles)
-    return graph(smiles) if mol is None else mol
+    for _, written, mol in _just_read.copy():
+        if written == smiles:
+            return mol
+    return graph(smiles)
 
 
 def neutral(fragment: Molecule) -> Molecule:

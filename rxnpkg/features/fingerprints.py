@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -39,13 +40,13 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     for which, uses in groupby(np.argsort(molecules.which).tolist(), molecules.which.tolist().__getitem__):
         mol = parsed(smiles[which])
         mol.UpdatePropertyCache(strict=False)
-        whole = tuple(_MORGAN.GetFingerprint(mol).GetOnBits())
+        whole = _on_bits(_MORGAN, mol)
         around: dict[tuple[int, ...], tuple[int, ...]] = {}
         for use in uses:
             found = [(part := part_of[use], whole)]
             if (key := tuple(centres[use])) and part != Part.PRODUCT:
                 if key not in around:
-                    around[key] = tuple(_AROUND_CENTRE.GetFingerprint(mol, fromAtoms=key).GetOnBits())
+                    around[key] = _on_bits(_AROUND_CENTRE, mol, key)
                 found.append((part + Part.FIRST_CENTRE, around[key]))
             for tag, on in found:
                 parts.append(tag)
@@ -57,6 +58,11 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     cells = pl.Series(np.repeat(starts, lengths) + pa.array(bits, pa.list_(pa.int64())).values.to_numpy())
     reaction_of, bit = np.divmod(cells.sort().unique(maintain_order=True).to_numpy(), WIDTH)
     return {"bits": ragged(bit.astype(np.int32), np.bincount(reaction_of, minlength=len(rows)))}
+
+
+def _on_bits(generator: Any, mol: Chem.Mol, atoms: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """From the counts, which are sparse: listing a bit vector's takes twice as long as making it."""
+    return tuple(generator.GetCountFingerprint(mol, fromAtoms=atoms).GetNonzeroElements())
 
 
 def without_each_atom(row: pl.DataFrame) -> pa.Array:

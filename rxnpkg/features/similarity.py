@@ -62,7 +62,10 @@ class Index:
         common[query[is_common], column] = self._weights[bits.indices[is_common]]
         sizes = np.maximum(bits @ self._weights, 1e-6)[:, None]
 
-        found, step = (bits @ self._rare).toarray(), max(1024, _TILE // (len(queries) + len(used)))
+        # `bits @ self._rare` at a third of the cost: a query's lists go end to end, and `toarray` adds up the repeats.
+        lists = self._rare[bits.indices]
+        found = sparse.csr_array((lists.data, lists.indices, lists.indptr[bits.indptr]), (len(queries), len(self)))
+        found, step = found.toarray(), max(1024, _TILE // (len(queries) + len(used)))
         for tile in (slice(start, start + step) for start in range(0, len(self), step)):
             shared = common @ self._dense[used, tile].astype(np.float32)
             shared += found[:, tile]

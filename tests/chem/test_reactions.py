@@ -1,5 +1,7 @@
 import pytest
+from rdkit import Chem
 
+from rxnpkg.chem import molecules
 from rxnpkg.chem.reactions import MAX_ATOMS, MAX_TEXT, Reaction, canonical, parse_reaction, write_reaction
 from rxnpkg.errors import RowError
 
@@ -66,3 +68,11 @@ def test_unusable_text_gives_a_reason_and_no_structure(text, reason, capfd):
         parse_reaction(text)
     assert "CC" not in str(error.value)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("text", ["OCc1ccc(Br)cn1", "c1cc(Br)cnc1CO", "C[C@H](N)/C=C/Br", "Br/C=C/[C@H](C)N"])
+def test_a_graph_has_the_canonical_order_however_its_molecule_was_just_written(text):
+    molecules.molecule.cache_clear()
+    molecules.graph.cache_clear()
+    smiles = molecules.molecule(text).smiles
+    assert Chem.MolToMolBlock(molecules.graph(smiles)) == Chem.MolToMolBlock(Chem.MolFromSmiles(smiles))
