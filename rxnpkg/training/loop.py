@@ -14,7 +14,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from rxnpkg.errors import RxnError
-from rxnpkg.training import batching
+from rxnpkg.training import batching, threads
 from rxnpkg.training.job import Hooks, Job, Network, Outcome
 
 T = TypeVar("T")
@@ -25,7 +25,8 @@ _SHARDS_AT_ONCE = 8
 
 def fit(job: Job, hooks: Hooks | None = None, device: torch.device | None = None) -> Outcome:
     """Trains `job.network` with AdamW, a linear warm-up and a cosine decay."""
-    return _Run(job, hooks or Hooks(), device or torch.device("cpu")).finish()
+    with threads.suited_to(job):
+        return _Run(job, hooks or Hooks(), device or torch.device("cpu")).finish()
 
 
 @dataclass

@@ -57,3 +57,11 @@ def test_length_buckets_hold_each_row_once(lengths, size):
     batch = batching.collate(table.take(cut[0]))
     assert batch["tokens_mask"].sum(dim=1).tolist() == [lengths[row] for row in cut[0]]
     assert batch["tokens"].equal(7 * batch["tokens_mask"])
+
+
+def test_only_a_large_step_takes_several_threads_and_they_are_given_back():
+    usual, used = torch.get_num_threads(), []
+    for batch_size in (64, 10**12):
+        fit(lines.job(epochs=1, batch_size=batch_size), Hooks(lambda _: used.append(torch.get_num_threads())))
+        assert torch.get_num_threads() == usual
+    assert used == [1, usual]
