@@ -170,7 +170,7 @@ def neighbours(dataset: Dataset, count: int = 200) -> None:
 
 
 def accuracy(dataset: Dataset, count: int | None = None) -> None:
-    """`count` limits the training rows."""
+    """In CPU seconds, so run it on one core. `count` limits the training rows."""
     problem = suzuki(dataset)
     train, validation = (
         problem.rows[part] for part in (problem.split.folds[0].train, problem.split.folds[0].validation)
@@ -192,9 +192,9 @@ def accuracy(dataset: Dataset, count: int | None = None) -> None:
     )
 
     for name, precision in ((name, precision) for name in ("mlp", "rgcn") for precision in precisions()):
-        model, start, curve = problem.task.create(name), time.perf_counter(), []
+        model, start, curve = problem.task.create(name), time.process_time(), []
         hooks = Hooks(
-            lambda record, start=start, curve=curve: curve.append((time.perf_counter() - start, record["score"]))
+            lambda record, start=start, curve=curve: curve.append((time.process_time() - start, record["score"]))
         )
         parts = (featurize(part, model.features) for part in (train, validation))
         model.fit(*parts, Context(trainer=partial(loop.fit, hooks=hooks)))

@@ -1,7 +1,7 @@
 """Chemprop's default network, with cuik-molmaker, on multi-label rows: accuracy.py FILE EPOCHS
 
 FILE is JSON, whose `train` and `validation` list [SMILES, labels]. Each epoch's validation predictions are saved
-beside it, and the seconds up to the end of each epoch are printed.
+beside it, and the CPU seconds up to the end of each epoch are printed.
 """
 
 import json
@@ -30,11 +30,11 @@ class Record(lightning.Callback):
             predicted = torch.cat([model.eval()(batch.bmg) for batch in validation])
         model.train()
         np.save(file.with_name(f"epoch-{trainer.current_epoch}.npy"), predicted.numpy())
-        ends.append(time.perf_counter() - start)
+        ends.append(time.process_time() - start)
 
 
 lightning.seed_everything(0)
-start = time.perf_counter()
+start = time.process_time()
 train, validation = loader("train"), loader("validation")
 head = nn.BinaryClassificationFFN(n_tasks=len(parts["train"][0][1]))
 model = models.MPNN(nn.BondMessagePassing(), nn.NormAggregation(), head)
