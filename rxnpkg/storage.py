@@ -51,6 +51,17 @@ def key(*parts: str) -> int:
     return int.from_bytes(hashlib.blake2b("\0".join(parts).encode(), digest_size=8).digest(), signed=True)
 
 
+def content_hash(path: UPath) -> str:
+    try:
+        path.fs.invalidate_cache(path.path)
+        if etag := path.fs.info(path.path).get("ETag"):
+            return str(etag)
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+    except OSError as error:
+        raise RxnError(f"Cannot read {path}: {error}") from None
+
+
 def write_json(path: Path | UPath, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 

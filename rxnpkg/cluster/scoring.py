@@ -6,7 +6,7 @@ import io
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -17,7 +17,9 @@ from upath import UPath
 
 from rxnpkg import storage
 from rxnpkg.cluster import resources, runtime
+from rxnpkg.cluster.receipts import Receipt
 from rxnpkg.data.readers.rows import from_records, read_with_originals
+from rxnpkg.data.readers.source import split_sheet
 from rxnpkg.data.schema import RAW
 from rxnpkg.errors import RxnError
 from rxnpkg.inference import export
@@ -43,20 +45,24 @@ class Written:
 
 def run(settings: Predict) -> list[Answer] | Written:
     """The answers, or with `out`, what was written."""
-    out = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite) if settings.out else None
     predictor = load(*settings.models)
     ask = Ask.of(predictor.lineup, settings.top, with_files_read(settings.stock), with_files_read(settings.exclude))
     batches, large = _peek(_read(settings))
-    if not out:
+    if not settings.out:
         if large:
             raise RxnError(f"{settings.input} has over {_IN_PROCESS_ROWS:,} rows: name a file with --out")
         return [answer for raw, _ in batches for answer in predictor.answers(raw, ask)]
 
-    target, ending = out
+    question, receipt = _question(predictor.lineup, ask), Receipt(settings.out)
+    key = storage.digest(question, settings.input, settings.column, _content(settings.input))
+    if not settings.overwrite and (earlier := receipt.read(key)):
+        log.info("%s holds these answers already", settings.out)
+        return Written(**earlier)
+    target, ending = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite)
     folder = storage.home() / "runs" / f"predict-{storage.digest(str(target))}"
     scorer = Scorer(tuple(predictor.lineup.bundles), ask, ending)
     if large or settings.workers:
-        parts = _on_cluster(batches, scorer, folder, settings.workers)
+        parts = _on_cluster(batches, scorer, question, folder, settings.workers)
     else:
         parts = (scorer.score(predictor, *batch) for batch in batches)
 
@@ -69,9 +75,11 @@ def run(settings: Predict) -> list[Answer] | Written:
 
     with export.writing(target) as stream:
         export.write(tables(), ending, stream)
+    written = Written(str(target), *map(sum, zip(*counts, strict=True)))
+    receipt.write(key, asdict(written))
     if large or settings.workers:
         storage.remove(folder)
-    return Written(str(target), *map(sum, zip(*counts, strict=True)))
+    return written
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,16 @@ def _loaded(models: tuple[Model, ...]) -> Predictor:
     return Predictor(Lineup((model, model.open()) for model in models))
 
 
+def _question(lineup: Lineup, ask: Ask) -> str:
+    """A name for all that a row's answer depends on, besides the row."""
+    models = [(model.label, model.key) for model in lineup.bundles]
+    return storage.digest(models, lineup.chemistry.additions(), ask.top, sorted(ask.stock), sorted(ask.exclude))
+
+
+def _content(source: str) -> str | None:
+    return storage.content_hash(storage.location(split_sheet(source)[0])) if names_a_file(source) else None
+
+
 def _read(settings: Predict) -> Iterator[Batch]:
     if names_a_file(settings.input):
         return read_with_originals(settings.input, settings.column)
@@ -124,13 +142,13 @@ def _peek(batches: Iterator[Batch]) -> tuple[Iterable[Batch], bool]:
 
 
 def _on_cluster(
-    batches: Iterable[Batch], scorer: Scorer, folder: UPath, workers: int | None
+    batches: Iterable[Batch], scorer: Scorer, question: str, folder: UPath, workers: int | None
 ) -> Iterator[tuple[pl.DataFrame, int]]:
     """Stages the batches under RXN_HOME, scores those that an earlier run did not, and reads them in order."""
     cpus = int(resources.capacity("CPU"))
     if workers and workers > cpus:
         raise RxnError(f"{workers} workers need {workers} CPUs, and the cluster has at most {cpus}")
-    places = _stage(batches, scorer, folder)
+    places = _stage(batches, question, scorer.ending, folder)
     if pending := [str(place) for place in dict.fromkeys(places) if not (place / "answers.parquet").exists()]:
         log.info("Scoring %d of %d parts on Ray Data", len(pending), len(places))
         _score(pending, replace(scorer, models=tuple(_reachable(model, folder) for model in scorer.models)), workers)
@@ -140,14 +158,11 @@ def _on_cluster(
         yield pl.read_parquet(content), int(pl.read_parquet_metadata(content)["failed"])
 
 
-def _stage(batches: Iterable[Batch], scorer: Scorer, folder: UPath) -> list[UPath]:
+def _stage(batches: Iterable[Batch], question: str, ending: str, folder: UPath) -> list[UPath]:
     """A part is named for all that its answers depend on, so a stale one is never taken."""
-    ask = scorer.ask
-    models = [(model.label, model.key) for model in scorer.models]
-    question = [models, ask.top, sorted(ask.stock), sorted(ask.exclude), scorer.ending]
     places, rows = [], 0
     for raw, own in tqdm(batches, desc="Reading", unit=" parts", disable=None):
-        if (rows := rows + len(raw)) > export.EXCEL_ROWS and scorer.ending == "xlsx":
+        if (rows := rows + len(raw)) > export.EXCEL_ROWS and ending == "xlsx":
             raise RxnError(f"An Excel sheet holds {export.EXCEL_ROWS:,} rows: write .csv or .parquet instead")
         content = io.BytesIO()
         pl.DataFrame([raw[list(RAW)].to_struct("raw"), own.to_struct("own")]).write_parquet(content)

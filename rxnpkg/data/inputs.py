@@ -1,7 +1,6 @@
 """The inputs of `prepare`: which files they name, and their rows in chunks of one schema."""
 
 import glob
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -43,7 +42,7 @@ class Inputs:
         ]
 
     def fingerprint(self) -> list[tuple[str, str]]:
-        return [(name, _content_hash(file.path)) for name, file in zip(self.names, self.files, strict=True)]
+        return [(name, storage.content_hash(file.path)) for name, file in zip(self.names, self.files, strict=True)]
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -114,14 +113,3 @@ def _files(text: str, out: UPath) -> list[File]:
     if not found:
         raise RxnError(f"{text} names no file of reactions, and no public set ({', '.join(fetch.SETS)})")
     return [File(path, sheet) for path in sorted(found, key=str)]
-
-
-def _content_hash(path: UPath) -> str:
-    try:
-        path.fs.invalidate_cache(path.path)
-        if etag := path.fs.info(path.path).get("ETag"):
-            return str(etag)
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-    except OSError as error:
-        raise RxnError(f"Cannot read {path}: {error}") from None

@@ -76,6 +76,20 @@ def test_an_output_is_never_replaced_unasked_or_half_written(predict, reactions,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "reactions.csv"]
 
 
+def test_the_same_command_finds_its_answers_unless_either_file_has_changed(predict, reactions, tmp_path, monkeypatch):
+    first = predict(input=reactions, out=(out := tmp_path / "out.csv"))
+    monkeypatch.setattr(export, "write", None)
+    assert predict(input=reactions, out=out) == first
+    with pytest.raises(RxnError, match="--overwrite"):
+        predict(input=reactions, out=out, top=2)
+    for file in (reactions, out):
+        content = file.read_bytes()
+        file.write_bytes(content.replace(b"007", b"008"))
+        with pytest.raises(RxnError, match="--overwrite"):
+            predict(input=reactions, out=out)
+        file.write_bytes(content)
+
+
 def test_stock_from_a_file(predict, tmp_path):
     (stock := tmp_path / "stock.txt").write_text("Pd(PPh3)4\r\npotassium phosphate\r\n\r\n1,4-dioxane\r\n")
     (answer,) = predict(input=generated.SUZUKI, stock=stock)
