@@ -4,9 +4,9 @@
 # torch's CUDA builds bring their own libraries, so one base serves both. The host needs only the driver.
 FROM python:3.11-slim-bookworm
 
-# KubeRay's probes use wget, and RDKit's drawing code links against the rest.
+# KubeRay's probes use wget, `ray up` uses rsync and ssh, and RDKit's drawing code links against the rest.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends wget libexpat1 libxext6 libxrender1 \
+ && apt-get install -y --no-install-recommends wget rsync openssh-client libexpat1 libxext6 libxrender1 \
  && rm -rf /var/lib/apt/lists/*
 
 ARG TORCH=cpu

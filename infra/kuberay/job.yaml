@@ -1,4 +1,4 @@
-# The whole pipeline on a cluster of its own. A retry goes on where the failed run stopped.
+# The whole pipeline on a cluster of its own. A retry keeps the datasets, trials and checkpoints that reached S3.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

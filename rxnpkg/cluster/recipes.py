@@ -10,7 +10,7 @@ import yaml
 
 from rxnpkg import storage
 from rxnpkg.chem.chemistry import Chemistry
-from rxnpkg.cluster import resources
+from rxnpkg.cluster import resources, runtime
 from rxnpkg.errors import RxnError
 from rxnpkg.models import catalog
 from rxnpkg.settings.base import Settings
@@ -30,6 +30,8 @@ Step = tuple[str, Settings]
 def run(settings: Run) -> Iterator[tuple[str, Any]]:
     """Each step's verb and result, as it finishes. A step that an earlier run finished is not done again."""
     steps = read(settings.recipe, settings.set)
+    if not settings.check and any(isinstance(step, Tune) for _, step in steps):
+        runtime.connect(dashboard=True)  # before an earlier step starts the cluster without one
     for _, step in steps:
         if isinstance(step, Learning) and not settings.check:
             resources.plan(step.workers, step.gpus)

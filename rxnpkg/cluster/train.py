@@ -74,9 +74,12 @@ class Problem:
         return self.store.overflow(self.task.create(model, options).features, self.task.teaches(self.rows))
 
 
+def is_network(task: str, model: str) -> bool:
+    return "epochs" in catalog.model_class(task, model).Options.model_fields
+
+
 def with_epochs(task: str, model: str, options: dict[str, Any], epochs: int | None) -> dict[str, Any]:
-    has_epochs = "epochs" in catalog.model_class(task, model).Options.model_fields
-    return options | {"epochs": epochs} if epochs and has_epochs else options
+    return options | {"epochs": epochs} if is_network(task, model) and epochs else options
 
 
 def checkpoints(key: str, out: UPath) -> UPath:

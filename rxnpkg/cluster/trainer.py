@@ -116,8 +116,10 @@ def _on_ray_train(
     from ray.train.torch import TorchConfig, TorchTrainer
     from ray.util.queue import Queue
 
-    # Workers' output is not forwarded, so their progress comes back through a queue.
-    records = Queue(actor_options={"num_cpus": 0})
+    # Workers' output is not forwarded, so their progress comes back through a queue. On any other node, it could
+    # be lost while the run goes on.
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    records = Queue(actor_options={"num_cpus": 0, "label_selector": here})
 
     def relay() -> None:
         for record in iter(records.get, None):

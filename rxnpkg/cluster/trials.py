@@ -21,7 +21,7 @@ from ray.tune.search.optuna import OptunaSearch
 from upath import UPath
 
 from rxnpkg import storage
-from rxnpkg.cluster import resources, runtime, train
+from rxnpkg.cluster import reservations, resources, runtime, train
 from rxnpkg.cluster.trainer import Record
 from rxnpkg.errors import RxnError
 from rxnpkg.fitting.task import Task
@@ -68,7 +68,8 @@ def sweep(
         trial = tune.with_parameters(_trial, settings=settings, task=task, learn=learn, choose=choose, folder=folder)
         untried = [name for name in models if all(result["model"] != name for result in ledger.results)]
         propose = partial(_propose, task.name, models, untried)
-        grid = _tuner(trial, propose, settings, workers, recorder, folder).fit()
+        with reservations.released():
+            grid = _tuner(trial, propose, settings, workers, recorder, folder).fit()
         for result in grid:  # those that the budget cut short
             if result.metrics and result.metrics.get("trial_id") not in recorder.recorded:
                 recorder.add(result.config, result.metrics)
@@ -93,17 +94,16 @@ def _tuner(
     os.environ["RAY_AIR_NEW_OUTPUT"] = "0"  # the only way to silence Tune's own table
     os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # or Ctrl-C would pass for the end of the sweep
 
-    # A trial of one worker trains in its own reused actor. With more, it only launches Ray Train.
-    each = {"CPU": 1, "GPU": workers.gpus} if workers.count == 1 else workers.resources
-    room = min(resources.capacity(name) // (amount * workers.count) for name, amount in each.items() if amount)
+    each = {"CPU": 1} if workers.count == 1 else workers.resources
+    room = min(resources.capacity(name) // (amount * workers.count) for name, amount in each.items())
     ledger = recorder.ledger
     done = len(ledger.results)
     filesystem = None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
     return tune.Tuner(
-        tune.with_resources(trial, each if workers.count == 1 else _LAUNCHER),
+        tune.with_resources(trial, partial(_request, settings.task, workers)),
         tune_config=tune.TuneConfig(
             search_alg=OptunaSearch(propose, "score", "max", seed=settings.seed + done),
-            scheduler=ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3),
+            scheduler=_scheduler(workers),
             num_samples=settings.trials - done if settings.trials else -1,
             time_budget_s=settings.budget - ledger.seconds,
             max_concurrent_trials=max(1, int(min(room, settings.concurrent or _MOST_AT_ONCE))),
@@ -119,6 +119,21 @@ def _tuner(
             failure_config=tune.FailureConfig(max_failures=1),
         ),
     )
+
+
+def _request(task: str, workers: resources.Workers, config: dict[str, Any]) -> dict[str, float]:
+    """A trial of one worker trains in its own reused actor. With more, it only launches Ray Train."""
+    if workers.count > 1:
+        return dict(_LAUNCHER)
+    return {"CPU": 1, "GPU": workers.gpus if train.is_network(task, config["model"]) else 0}
+
+
+def _scheduler(workers: resources.Workers) -> ASHAScheduler | None:
+    # Ray Train frees the CPUs of a stopped trial's workers by way of the dashboard.
+    if workers.count > 1 and not runtime.dashboard_url():
+        log.info("This cluster has no dashboard, so trials of several workers all run to their end")
+        return None
+    return ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3)
 
 
 def _propose(task: str, models: dict[str, dict[str, Any]], untried: list[str], trial: optuna.Trial) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rxnpkg import pages, storage
 from rxnpkg.cluster import resources, runtime, train
 from rxnpkg.errors import RxnError
 from rxnpkg.fitting.promotion import verdict
+from rxnpkg.fitting.task import Task
 from rxnpkg.inference.bundle import Bundle
 from rxnpkg.inference.registry import Registry, check_name, resolve
 from rxnpkg.models.base import Context
@@ -70,15 +71,24 @@ def run(settings: Tune) -> Sweep:
     )
     leaderboard.write_text(page, encoding="utf-8")
 
-    registry = Registry()
-    version, current = registry.add(settings.name, out), registry.promoted(settings.name)
-    promoted = version == current
-    if settings.promote and not promoted:
-        promoted, reason = verdict(bundle, resolve(f"{settings.name}@{current}")[1] if current else None, task)
-        if promoted:
-            registry.promote(settings.name, version)
-        log.info("%s@%d is %s: %s", settings.name, version, "promoted" if promoted else "not promoted", reason)
+    version, promoted = _register(settings, bundle, task, folder / "judged")
     return Sweep(settings.name, bundle, version, promoted, results, leaderboard)
+
+
+def _register(settings: Tune, winner: Bundle, task: Task, judged: UPath) -> tuple[int, bool]:
+    """Its version, and whether that is promoted. It is judged once, so running a sweep again undoes no rollback."""
+    registry, name = Registry(), settings.name
+    version, current = registry.add(name, str(winner.location)), registry.promoted(name)
+    promoted = version == current
+    if not settings.promote or (current and judged.exists()):
+        return version, promoted
+    if not promoted:
+        promoted, reason = verdict(winner, resolve(f"{name}@{current}")[1] if current else None, task)
+        if promoted:
+            registry.promote(name, version)
+        log.info("%s@%d is %s: %s", name, version, "promoted" if promoted else "not promoted", reason)
+    judged.write_bytes(b"")
+    return version, promoted
 
 
 def _say_where(folder: UPath) -> None:

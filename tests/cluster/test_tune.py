@@ -30,6 +30,36 @@ def test_a_sweep_registers_its_winner_and_keeps_to_one_trial_at_a_time(cluster, 
     assert (worse.version, worse.promoted, Registry().promoted("swept")) == (2, False, 1)
 
 
+def test_running_a_sweep_again_undoes_no_rollback(cluster, suzuki_dataset):
+    rxnpkg.tune(suzuki_dataset, "conditions", "undone", model="frequent", trials=1)
+    assert rxnpkg.tune(suzuki_dataset, "conditions", "undone", model="neighbours", trials=1).promoted
+    Registry().rollback("undone")
+    again = rxnpkg.tune(suzuki_dataset, "conditions", "undone", model="neighbours", trials=1)
+    assert (again.version, again.promoted, Registry().promoted("undone")) == (2, False, 1)
+
+
+def test_only_networks_ask_for_a_gpu(cluster):
+    from rxnpkg.cluster import resources, trials
+
+    asked = {m: trials._request("yield", resources.Workers(gpus=1), {"model": m})["GPU"] for m in ("bert", "forest")}
+    assert asked == {"bert": 1, "forest": 0}
+
+
+def test_reservations_that_a_sweep_leaves_are_released_and_earlier_ones_kept(cluster):
+    from ray.util import placement_group, placement_group_table, remove_placement_group
+
+    from rxnpkg.cluster import reservations
+
+    earlier = placement_group([{"CPU": 1}])
+    assert earlier.wait(30)
+    with reservations.released():
+        left = placement_group([{"CPU": 1}])
+        assert left.wait(30)
+    states = [placement_group_table(group)["state"] for group in (earlier, left)]
+    remove_placement_group(earlier)
+    assert states == ["CREATED", "REMOVED"]
+
+
 def test_a_trial_may_use_several_workers(cluster, suzuki_dataset):
     sweep = rxnpkg.tune(suzuki_dataset, "conditions", "wide", model="mlp", trials=1, workers=2, epochs=6)
     (trial,) = sweep.trials
