@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from rxnpkg.data.labels import INCOMPLETE, Labels, LabelSpace
@@ -46,6 +45,8 @@ class Calibration:
 
 def _line(chances: np.ndarray, outcomes: np.ndarray) -> list[float]:
     """Logistic regression, drawn towards changing nothing so that a few rows cannot make it wild."""
+    from scipy.optimize import minimize  # slow to load, and predicting does without it
+
     x, y = log_odds(chances).ravel().astype(float), outcomes.ravel()
 
     def loss(line: np.ndarray) -> float:

@@ -24,7 +24,9 @@ def bit_matrix(rows: pl.DataFrame, parts: Sequence[Part] = tuple(Part)) -> spars
     columns = bits.flatten().to_numpy()
     wanted = np.isin(np.arange(len(Part)), parts)[columns // SIZE]
     ends = bits.offsets.to_numpy()
-    starts = np.concatenate([[0], np.cumsum(wanted)])[ends - ends[0]].astype(np.int32)
+    before = np.zeros(len(wanted) + 1, np.int32)
+    before[1:] = wanted
+    starts = before.cumsum(dtype=np.int32, out=before)[ends - ends[0]]
     columns = columns[wanted]
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), WIDTH))
 
