@@ -16,7 +16,7 @@ def show_predict(result: "list[dict[str, Any]] | Written") -> None:
     """For reading in a terminal, and as JSON Lines in a pipe."""
     if not isinstance(result, list):
         failures = f" {result.failed:,} of them give an error, with its reason." if result.failed else ""
-        print(f"Wrote {result.rows:,} answers to {result.out}.{failures}")
+        print(f"{result.out} holds {result.rows:,} answers.{failures}")
         return
     if sys.stdout.isatty():
         print("\n\n".join(map(describe, result)))
@@ -115,10 +115,10 @@ def _chance(probability: float | None) -> str:
 def _yield(estimate: dict[str, Any] | None) -> str:
     if not estimate:
         return ""
+    from rxnpkg.inference.export import basis
+
     text = f"{estimate['value']:.0f}% ({estimate['low']:.0f}-{estimate['high']:.0f})"
-    return (
-        f"{text} {estimate.get('note') or estimate['basis']}{'' if estimate['in_domain'] else ', outside the domain'}"
-    )
+    return f"{text} {estimate.get('note') or basis(estimate)}{'' if estimate['in_domain'] else ', outside the domain'}"
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

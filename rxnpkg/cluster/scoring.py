@@ -56,7 +56,7 @@ def run(settings: Predict) -> list[Answer] | Written:
     question, receipt = _question(predictor.lineup, ask), Receipt(settings.out)
     key = storage.digest(question, settings.input, settings.column, _content(settings.input))
     if not settings.overwrite and (earlier := receipt.read(key)):
-        log.info("%s holds these answers already", settings.out)
+        log.info("%s is up to date", settings.out)
         return Written(**earlier)
     target, ending = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite)
     folder = storage.home() / "runs" / f"predict-{storage.digest(str(target))}"

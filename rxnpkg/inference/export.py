@@ -161,6 +161,11 @@ def contents(conditions: Conditions) -> list[str]:
     return lines + [f"{conditions[key]:.3g} {unit}" for key, unit in units.items() if conditions.get(key) is not None]
 
 
+def basis(estimate: dict[str, Any]) -> str:
+    """Beside a yield, a bare "unknown" would seem to speak of the yield."""
+    return "unknown basis" if estimate["basis"] == "unknown" else estimate["basis"]
+
+
 def _nth(items: list[dict[str, Any]] | None, position: int) -> dict[str, Any]:
     return items[position] if items and position < len(items) else {}
 
@@ -181,7 +186,7 @@ def _conditions(prefix: str, sets: Sequence[Conditions], keys: Iterable[str]) ->
 def _yields(name: str, estimates: Sequence[dict[str, Any] | None]) -> list[pl.Series]:
     found = [estimate or {} for estimate in estimates]
     remarks = [
-        ", ".join(filter(None, (e["basis"], e.get("note"), "" if e["in_domain"] else "outside the domain")))
+        ", ".join(filter(None, (basis(e), e.get("note"), "" if e["in_domain"] else "outside the domain")))
         if e
         else None
         for e in found
