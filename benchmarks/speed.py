@@ -40,7 +40,7 @@ from rxnpkg.training import loop
 from rxnpkg.training.job import Hooks, Job, Outcome
 
 PEERS = Path(__file__).with_name("peers")
-SET_BY_RXNPKG = ("OMP_WAIT_POLICY", "THP_MEM_ALLOC_ENABLE")
+SET_BY_RXNPKG = ("OMP_WAIT_POLICY", "OPENBLAS_THREAD_TIMEOUT", "THP_MEM_ALLOC_ENABLE")
 TOGETHER = pl.concat_list("substrates", "product").list.join(".")  # cuik-molmaker takes one SMILES a row
 
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # Idle OpenMP threads spin by default, which makes small networks train many times slower on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# So do OpenBLAS's, for 2 to the power of this many cycles.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 # Without huge pages for its large tensors, torch spends a sixth of a transformer's step on page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
