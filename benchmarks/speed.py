@@ -24,7 +24,7 @@ import numpy as np
 import polars as pl
 
 import rxnpkg
-from rxnpkg import storage
+from rxnpkg import process, storage
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.cluster.features import FeatureStore
 from rxnpkg.cluster.train import Problem
@@ -40,7 +40,6 @@ from rxnpkg.training import loop
 from rxnpkg.training.job import Hooks, Job, Outcome
 
 PEERS = Path(__file__).with_name("peers")
-SET_BY_RXNPKG = ("OMP_WAIT_POLICY", "OPENBLAS_THREAD_TIMEOUT", "THP_MEM_ALLOC_ENABLE")
 TOGETHER = pl.concat_list("substrates", "product").list.join(".")  # cuik-molmaker takes one SMILES a row
 
 
@@ -54,7 +53,7 @@ def peers_bin() -> Path:
 
 
 def run(*words: object) -> str:
-    stock = {name: value for name, value in os.environ.items() if name not in SET_BY_RXNPKG}
+    stock = {name: value for name, value in os.environ.items() if name not in process.ENVIRONMENT}
     done = subprocess.run(list(map(str, words)), capture_output=True, text=True, env=stock)
     if done.returncode:
         sys.exit(done.stderr)

@@ -5,15 +5,18 @@ Each function takes the settings of the `rxn` command of its name, as keywords: 
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any
 
+from rxnpkg import process
 from rxnpkg.errors import RxnError
 from rxnpkg.verbs import VERBS
 
 if TYPE_CHECKING:
+    import os
+
     from upath import UPath
 
+    from rxnpkg.cluster.scoring import Written
     from rxnpkg.cluster.tune import Sweep
     from rxnpkg.data.dataset import Dataset
     from rxnpkg.inference.bundle import Bundle
@@ -21,14 +24,9 @@ if TYPE_CHECKING:
 
     Place = str | os.PathLike[str]
 
-# Idle OpenMP threads spin by default, which makes small networks train many times slower on a busy machine.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-# So do OpenBLAS's, for 2 to the power of this many cycles.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-# Without huge pages for its large tensors, torch spends a sixth of a transformer's step on page faults.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+process.set_environment()
 
-__all__ = ["RxnError", "evaluate", "fetch", "load", "prepare", "pretrain", "select", "train", "tune"]
+__all__ = ["RxnError", "evaluate", "fetch", "load", "predict", "prepare", "pretrain", "select", "train", "tune"]
 
 
 def fetch(name: str, **settings: Any) -> UPath:
@@ -59,6 +57,11 @@ def tune(dataset: Place | Dataset, task: str, name: str, **settings: Any) -> Swe
 def evaluate(model: Place | Bundle, dataset: Place | Dataset, **settings: Any) -> dict[str, Any]:
     """Scores a model on other data, beside the baselines."""
     return VERBS["evaluate"](model=model, dataset=dataset, **settings)
+
+
+def predict(model: Place | Bundle, input: Place, out: Place, **settings: Any) -> Written:
+    """Answers a file of any size into another, on all cores. `load` gives the answers as objects."""
+    return VERBS["predict"](model=model, input=input, out=out, **settings)
 
 
 def select(**settings: Any) -> Any:

@@ -72,7 +72,7 @@ def structure(text: str) -> str | None:
         return None
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=16)  # few, so that each is freed while the CPU still has it cached
 def graph(smiles: str) -> Chem.Mol:
     """The atoms of a canonical SMILES in the order written. Shared, so copy it before changing it."""
     for given, written, mol in _just_read.copy():

@@ -115,10 +115,9 @@ def _chance(probability: float | None) -> str:
 def _yield(estimate: dict[str, Any] | None) -> str:
     if not estimate:
         return ""
-    from rxnpkg.inference.export import basis
+    from rxnpkg.inference.export import remark
 
-    text = f"{estimate['value']:.0f}% ({estimate['low']:.0f}-{estimate['high']:.0f})"
-    return f"{text} {estimate.get('note') or basis(estimate)}{'' if estimate['in_domain'] else ', outside the domain'}"
+    return f"{estimate['value']:.0f}% ({estimate['low']:.0f}-{estimate['high']:.0f}) {remark(estimate)}"
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

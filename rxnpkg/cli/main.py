@@ -1,7 +1,6 @@
 """The `rxn` command."""
 
 import argparse
-import gc
 import logging
 import os
 import signal
@@ -9,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
+from rxnpkg import process
 from rxnpkg.cli.arguments import add_arguments
 from rxnpkg.errors import RxnError
 from rxnpkg.verbs import VERBS
@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     show_progress()
     # So that `kill` and `ray job stop` clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(50_000)  # or imports and large answers set off scans of all that the libraries hold
+    process.collect_garbage_rarely()
     try:
         result = VERBS[verb](**values)
         for step, outcome in result if verb == "run" else [(verb, result)]:

@@ -13,6 +13,11 @@ class Receipt:
         self._target = storage.location(out)
         self._place = storage.home() / "runs" / "receipts" / f"{storage.digest(str(self._target))}.json"
 
+    def exists(self) -> bool:
+        with suppress(OSError):
+            return self._place.exists()
+        return False
+
     def read(self, key: str) -> dict[str, Any] | None:
         """What the run `key` returned, if the file is still as that run left it."""
         with suppress(OSError):

@@ -37,9 +37,18 @@ def is_shared() -> bool:
     return bool(os.environ.get("RAY_ADDRESS"))
 
 
+def is_at_hand() -> bool:
+    """Whether there is a cluster that `connect` would not have to start."""
+    return is_shared() or _is_connected()
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
 def connect(dashboard: bool = False, **options: Any) -> None:
     """Joins or starts the cluster, once in a process. Call it before importing Ray."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_connected():
         return
     if not is_shared():
         os.environ.update(_PRIVATE, RAY_AUTH_TOKEN=token_file().read_text())

@@ -2,7 +2,6 @@
 
 from enum import IntEnum
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -40,13 +39,13 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     for which, uses in groupby(np.argsort(molecules.which).tolist(), molecules.which.tolist().__getitem__):
         mol = parsed(smiles[which])
         mol.UpdatePropertyCache(strict=False)
-        whole = _on_bits(_MORGAN, mol)
+        whole = on_bits(mol)
         around: dict[tuple[int, ...], tuple[int, ...]] = {}
         for use in uses:
             found = [(part := part_of[use], whole)]
             if (key := tuple(centres[use])) and part != Part.PRODUCT:
                 if key not in around:
-                    around[key] = _on_bits(_AROUND_CENTRE, mol, key)
+                    around[key] = on_bits(mol, key)
                 found.append((part + Part.FIRST_CENTRE, around[key]))
             for tag, on in found:
                 parts.append(tag)
@@ -60,9 +59,11 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     return {"bits": ragged(bit.astype(np.int32), np.bincount(reaction_of, minlength=len(rows)))}
 
 
-def _on_bits(generator: Any, mol: Chem.Mol, atoms: tuple[int, ...] = ()) -> tuple[int, ...]:
-    """From the counts, which are sparse: listing a bit vector's takes twice as long as making it."""
-    return tuple(generator.GetCountFingerprint(mol, fromAtoms=atoms).GetNonzeroElements())
+def on_bits(mol: Chem.Mol, centre: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """The bits of a whole molecule, or of the surroundings of some of its atoms."""
+    generator = _AROUND_CENTRE if centre else _MORGAN
+    # From the counts, which are sparse: listing a bit vector's takes twice as long as making it.
+    return tuple(generator.GetCountFingerprint(mol, fromAtoms=centre).GetNonzeroElements())
 
 
 def without_each_atom(row: pl.DataFrame) -> pa.Array:

@@ -9,8 +9,10 @@ import pyarrow as pa
 from rdkit import Chem
 
 
-def offsets(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+def offsets(lengths: np.ndarray | Sequence[int], dtype: type = np.int64) -> np.ndarray:
+    ends: np.ndarray = np.zeros(len(lengths) + 1, dtype)
+    ends[1:] = lengths
+    return ends.cumsum(dtype=dtype, out=ends)
 
 
 def ragged(values: np.ndarray | pa.Array, lengths: np.ndarray | Sequence[int]) -> pa.LargeListArray:

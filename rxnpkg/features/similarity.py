@@ -7,12 +7,13 @@ import polars as pl
 from scipy import sparse
 
 from rxnpkg.features.fingerprints import SIZE, WIDTH, Part
+from rxnpkg.features.molecules import offsets
 
 WHOLE = (Part.FIRST, Part.SECOND, Part.PRODUCT)
 FAR = 0.5  # a reaction whose nearest precedent is less similar than this is far from the data
 IN_DOMAIN = 0.3  # and below this, it is outside a model's domain
 
-_COMMON = 0.08  # share of rows above which a dense product beats walking a bit's list of rows
+_COMMON = 0.12  # share of rows above which a dense product beats walking a bit's list of rows
 _CELLS = 4_000_000  # similarities held at once
 _TILE = 1 << 18  # numbers that stay in the cache from one step to the next
 _GROUP = 32  # scores that `largest` passes over together
@@ -24,9 +25,7 @@ def bit_matrix(rows: pl.DataFrame, parts: Sequence[Part] = tuple(Part)) -> spars
     columns = bits.flatten().to_numpy()
     wanted = np.isin(np.arange(len(Part)), parts)[columns // SIZE]
     ends = bits.offsets.to_numpy()
-    before = np.zeros(len(wanted) + 1, np.int32)
-    before[1:] = wanted
-    starts = before.cumsum(dtype=np.int32, out=before)[ends - ends[0]]
+    starts = offsets(wanted, np.int32)[ends - ends[0]]
     columns = columns[wanted]
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), WIDTH))
 

@@ -71,10 +71,11 @@ def answers(lineup: Lineup, raw: pl.DataFrame, ask: Ask) -> Plan[list[Answer]]:
 
 def recommend(bundle: "ConditionBundle", job: Job) -> list[Answer]:
     neighbours = bundle.neighbours(job.rows)
-    parts = bundle.recommend(job.rows, neighbours, job.ask.top, _allowed(job.ask))
-    for part, precedents in zip(parts, bundle.precedents(neighbours), strict=True):
+    parts = bundle.recommend(job.rows, neighbours, job.ask.top, _allowed(job.ask), by_role=not job.ask.brief)
+    for part, precedents in zip(parts, bundle.precedents(neighbours, 1 if job.ask.brief else None), strict=True):
         part["precedents"] = precedents
-        part["conditions"] = [found | {"yield": None} for found in part["conditions"]]
+        for found in part["conditions"]:
+            found["yield"] = None
     return parts
 
 

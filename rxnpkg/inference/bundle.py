@@ -98,9 +98,9 @@ class Bundle:
     def neighbours(self, rows: pl.DataFrame, k: int = 5) -> Neighbours:
         return self._index.nearest(rows, k)
 
-    def precedents(self, neighbours: Neighbours) -> list[list[dict[str, Any]]]:
+    def precedents(self, neighbours: Neighbours, most: int | None = None) -> list[list[dict[str, Any]]]:
         """The neighbours as the answer shows them. Quantities that no row has are left out."""
-        positions, similarities = neighbours
+        positions, similarities = (each[:, :most] for each in neighbours)
         shown = [c for c in _PRECEDENT if c not in QUANTITIES or self.rows[c].null_count() < len(self.rows)]
         found = self.rows[shown][positions.ravel()]
         found.insert_column(3, pl.Series("similarity", similarities.ravel().astype(float).round(3)))

@@ -25,13 +25,14 @@ class ConditionBundle(Bundle):
         neighbours: Neighbours,
         top: int = 5,
         allowed: Callable[[dict[str, Any]], bool] | None = None,
+        by_role: bool = True,
     ) -> list[dict[str, Any]]:
         """For each row its `conditions`, `roles` and `in_domain`. `allowed` says which sets may be given."""
         permitted = np.array([allowed(found) for found in self._sets]) if allowed else np.True_
         answers = []
         for start in range(0, len(rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            answers += self._answers(rows[chunk], neighbours[0][chunk], top, permitted)
+            answers += self._answers(rows[chunk], neighbours[0][chunk], top, permitted, by_role)
         in_domain = (neighbours[1][:, 0] >= IN_DOMAIN) & rows["family"].is_in(self.families).to_numpy()
         return [answer | {"in_domain": known} for answer, known in zip(answers, in_domain.tolist(), strict=True)]
 
@@ -46,17 +47,18 @@ class ConditionBundle(Bundle):
         return result
 
     def _answers(
-        self, rows: pl.DataFrame, near: np.ndarray, top: int, permitted: np.ndarray | np.bool_
+        self, rows: pl.DataFrame, near: np.ndarray, top: int, permitted: np.ndarray | np.bool_, by_role: bool
     ) -> list[dict[str, Any]]:
         labels, prediction = self.model.labels, self.model.predict(rows)
         calibration = Calibration(self.manifest["calibration"])
         sets, chances = largest(np.where(labels.offered(rows["family"]) & permitted, prediction.sets, -1), top)
         chances = np.where(chances < 0, -1, calibration.sets(chances)).astype(float).round(3)
-        bins = calibration.bins(prediction.bins, labels).astype(float)
         ranked = {}
-        for role, span in labels.spans.items():
-            order, values = largest(bins[:, span], _BINS_SHOWN)
-            ranked[role] = order.tolist(), values.round(3).tolist()
+        if by_role:
+            bins = calibration.bins(prediction.bins, labels).astype(float)
+            for role, span in labels.spans.items():
+                order, values = largest(bins[:, span], _BINS_SHOWN)
+                ranked[role] = order.tolist(), values.round(3).tolist()
 
         answers = []
         listed = zip(rows["family"], sets.tolist(), chances.tolist(), strict=True)

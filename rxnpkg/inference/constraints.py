@@ -18,6 +18,7 @@ class Ask:
     top: int = 5
     stock: frozenset[str] = frozenset()  # empty: anything is in stock
     exclude: frozenset[str] = frozenset()
+    brief: bool = False  # only what a table shows: no `roles`, and one precedent
 
     @classmethod
     def of(cls, lineup: Lineup, top: int = 5, stock: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Ask":

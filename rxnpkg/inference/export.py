@@ -161,9 +161,11 @@ def contents(conditions: Conditions) -> list[str]:
     return lines + [f"{conditions[key]:.3g} {unit}" for key, unit in units.items() if conditions.get(key) is not None]
 
 
-def basis(estimate: dict[str, Any]) -> str:
-    """Beside a yield, a bare "unknown" would seem to speak of the yield."""
-    return "unknown basis" if estimate["basis"] == "unknown" else estimate["basis"]
+def remark(estimate: dict[str, Any]) -> str:
+    """What kind of yield an estimate is, and why to doubt it."""
+    # Beside a yield, a bare "unknown" would seem to speak of the yield.
+    basis = "unknown basis" if estimate["basis"] == "unknown" else estimate["basis"]
+    return ", ".join(filter(None, (basis, estimate.get("note"), "" if estimate["in_domain"] else "outside the domain")))
 
 
 def _nth(items: list[dict[str, Any]] | None, position: int) -> dict[str, Any]:
@@ -185,12 +187,7 @@ def _conditions(prefix: str, sets: Sequence[Conditions], keys: Iterable[str]) ->
 
 def _yields(name: str, estimates: Sequence[dict[str, Any] | None]) -> list[pl.Series]:
     found = [estimate or {} for estimate in estimates]
-    remarks = [
-        ", ".join(filter(None, (basis(e), e.get("note"), "" if e["in_domain"] else "outside the domain")))
-        if e
-        else None
-        for e in found
-    ]
+    remarks = [remark(estimate) if estimate else None for estimate in found]
     value, *ends = _conditions(f"{name}_", found, ("value", "low", "high"))
     return [value.alias(name), *ends, pl.Series(f"{name}_note", remarks, pl.String)]
 

@@ -36,7 +36,7 @@ class Predict(Asking):
     column: Annotated[list[str], Many] = Field(default_factory=list)
     """ROLE=HEADER, for a header that is not recognised."""
     workers: PositiveInt | None = None
-    """Score on Ray with this many workers. By default large files use as many as there are CPUs."""
+    """Score with this many workers. By default large files use as many as there are CPUs."""
 
 
 class Plate(Asking):

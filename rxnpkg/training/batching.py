@@ -110,14 +110,14 @@ def load(table: pa.Table, rows: np.ndarray, device: torch.device) -> Batch:
 def predict(
     network: torch.nn.Module,
     table: pa.Table,
-    batch_size: int = 128,
+    batch_size: int | None = None,
     method: Callable[[Batch], Tensor] | None = None,
 ) -> np.ndarray:
     """The output of the network, or of one of its methods, for each row, in order and in full precision."""
     network.eval()
     device = next(network.parameters()).device
     table = table.combine_chunks()
-    cut = batches(table, batch_size)
+    cut = batches(table, batch_size or max(getattr(part, "predicts_at_once", 128) for part in network.modules()))
     with torch.inference_mode():
         outputs = torch.cat([(method or network)(load(table, rows, device)) for rows in cut])
     return outputs.cpu().numpy()[np.argsort(np.concatenate(cut))]

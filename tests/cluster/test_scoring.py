@@ -8,9 +8,11 @@ import time
 import openpyxl
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+import rxnpkg
 from rxnpkg import RxnError, storage
-from rxnpkg.cluster import scoring
+from rxnpkg.cluster import parts, runtime
 from rxnpkg.data.readers import table
 from rxnpkg.inference import export
 from rxnpkg.verbs import VERBS
@@ -102,23 +104,34 @@ def test_a_few_reactions_import_no_ray(yield_model):
     assert json.loads(subprocess.check_output(command))["family"] == "suzuki"
 
 
-def test_ray_gives_the_same_rows_and_goes_on_where_it_stopped(cluster, yield_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "BATCH_ROWS", 20)
+@pytest.fixture(params=["_on_ray", "_on_this_machine"])
+def pool(request, monkeypatch):
+    """The name of the function that is to score the parts."""
+    if on_ray := request.param == "_on_ray":
+        request.getfixturevalue("cluster")
+    monkeypatch.setattr(runtime, "is_at_hand", lambda: on_ray)
+    return request.param
+
+
+def test_workers_give_the_same_rows_and_go_on_where_they_stopped(pool, yield_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "BATCH_ROWS", 40)
+    monkeypatch.setattr(parts, "_ROWS", 20)
+    monkeypatch.setattr(parts, "_ROWS_ON_CLUSTER", 20)
     rows = generated.suzuki(65)
     rows.write_csv(source := tmp_path / "library.csv")
-    scored, score = [], scoring._score
-    monkeypatch.setattr(scoring, "_score", lambda places, *rest: (scored.append(len(places)), score(places, *rest)))
+    scored, score = [], getattr(parts, pool)
+    monkeypatch.setattr(parts, pool, lambda places, *rest: scored.append(len(places)) or score(places, *rest))
 
     def predict(name, **settings):
-        VERBS["predict"](model=yield_model, input=source, out=tmp_path / name, **settings)
+        rxnpkg.predict(yield_model, source, tmp_path / name, **settings)
         return pl.read_parquet(tmp_path / name)
 
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(export, "write", lambda tables, *_: (next(tables), 1 / 0))
-        predict("ray.parquet", workers=2)
+        predict("parts.parquet", workers=2)
     rows[30, "reaction"] = "C1CC"
     rows.write_csv(source)
-    result = predict("ray.parquet", workers=2)
+    result = predict("parts.parquet", workers=2)
 
     assert scored == [4, 1]  # only the part that changed is scored again
     assert result["id"].equals(rows["id"])
@@ -126,15 +139,40 @@ def test_ray_gives_the_same_rows_and_goes_on_where_it_stopped(cluster, yield_mod
     assert not list(storage.home().glob("runs/predict-*"))
 
 
-def test_parts_are_scored_by_several_workers_at_once(cluster, tmp_path):
+def test_parts_are_scored_by_several_workers_at_once(pool, tmp_path):
     class Meeting:
-        def score_staged(self, batch):
+        def score_staged(self, place):
             (tmp_path / str(os.getpid())).touch()
             for _ in range(600):
                 if len(list(tmp_path.iterdir())) == 2:
                     break
                 time.sleep(0.05)
-            return batch
 
-    scoring._score(["a", "b"], Meeting(), None)
+    list(getattr(parts, pool)(["a", "b"], Meeting(), 2))
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_worker_that_dies_is_reported_and_not_waited_for():
+    class Fatal:
+        def score_staged(self, place):
+            os._exit(1)
+
+    with pytest.raises(RxnError, match="fewer --workers"):
+        list(parts._on_this_machine(["a", "b"], Fatal(), 2))
+
+
+def test_a_table_shows_what_the_whole_answers_hold(predict, condition_model, yield_model, tmp_path):
+    generated.suzuki(30).write_csv(source := tmp_path / "library.csv")
+    predict(input=source, out=tmp_path / "out.parquet")
+    columns = rxnpkg.load(condition_model, yield_model).lineup.columns
+    flat = pl.read_parquet(tmp_path / "out.parquet")
+    whole = export.tabulate(predict(input=source), flat[pl.read_csv(source).columns], columns, 5, "parquet")
+    assert_frame_equal(flat, whole, check_exact=True)
+
+
+@pytest.mark.parametrize(("name", "reason"), [("out.txt", "must end in"), ("taken.csv", "exists already")])
+def test_a_bad_output_is_refused_before_the_input_is_read(predict, reactions, tmp_path, monkeypatch, name, reason):
+    (tmp_path / "taken.csv").touch()
+    monkeypatch.setattr(storage, "content_hash", None)
+    with pytest.raises(RxnError, match=reason):
+        predict(input=reactions, out=tmp_path / name)

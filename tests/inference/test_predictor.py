@@ -62,11 +62,11 @@ def test_bad_rows_fail_alone_and_keep_their_places(predictor):
 def test_a_row_that_breaks_a_step_fails_alone_and_stays_out_of_the_log(predictor, monkeypatch, caplog, owner, method):
     real, secret = getattr(owner, method), "Ic1ccsc1.OB(O)c1ccccc1"
 
-    def fragile(self, given, *rest):
+    def fragile(self, given, *rest, **named):
         text = given if isinstance(given, str) else " ".join(given["reaction"])
         if "Ic1ccsc1" in text:
             raise ValueError(text)
-        return real(self, given, *rest)
+        return real(self, given, *rest, **named)
 
     monkeypatch.setattr(owner, method, fragile)
     results = predictor.predict([SUZUKI, SUZUKI, secret, SUZUKI])

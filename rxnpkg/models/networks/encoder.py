@@ -40,6 +40,7 @@ class SharedNetwork(GraphNetwork):
     """A network of typed messages and no dropout, in which atoms with like environments can share a state."""
 
     mean = False  # of the messages by one kind of bond, in place of their sum
+    predicts_at_once = 512  # rows: the more there are, the more they share
 
     def steps(self, h: Tensor, environments: Environments) -> Tensor:
         """From the states of the first environments to those of the last."""

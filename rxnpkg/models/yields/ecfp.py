@@ -8,24 +8,21 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 from rdkit import Chem
-from rdkit.Chem import rdFingerprintGenerator
 from scipy import sparse
 
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data.schema import ROLES
-from rxnpkg.features.fingerprints import SIZE
+from rxnpkg.features.fingerprints import SIZE, on_bits
 from rxnpkg.features.molecules import offsets
 from rxnpkg.features.similarity import WHOLE, bit_matrix
 from rxnpkg.models.yields.base import YieldModel
 from rxnpkg.models.yields.contexts import WithIntermediate, shown
 from rxnpkg.models.yields.trials import Trials, distinct
 
-_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=SIZE)
-
 
 @lru_cache(maxsize=1 << 16)
 def morgan_bits(smiles: str) -> tuple[int, ...]:
-    return tuple(_MORGAN.GetFingerprint(Chem.MolFromSmiles(smiles)).GetOnBits())
+    return on_bits(Chem.MolFromSmiles(smiles))
 
 
 def structures(names: Iterable[str], chemistry: Chemistry) -> list[str]:
@@ -37,7 +34,7 @@ def ones(rows: Sequence[Iterable[int]], width: int) -> sparse.csr_array:
     """[rows, width], from the places of each row's ones."""
     places = [sorted(set(row)) for row in rows]
     columns = np.fromiter(chain.from_iterable(places), np.int32)
-    starts = offsets([len(row) for row in places]).astype(np.int32)
+    starts = offsets([len(row) for row in places], np.int32)
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))
 
 

@@ -1,0 +1,27 @@
+"""Settings of the process itself, each of which buys speed."""
+
+import gc
+import os
+
+# Libraries read these as they load, and worker processes inherit them.
+ENVIRONMENT = {
+    # Idle OpenMP threads spin by default, which makes small networks train many times slower on a busy machine.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    # So do OpenBLAS's, for 2 to the power of this many cycles.
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    # Without huge pages for its large tensors, torch spends a sixth of a transformer's step on page faults.
+    "THP_MEM_ALLOC_ENABLE": "1",
+    # RDKit frees a molecule's small blocks by the hundred, and glibc keeps only 7 of each size at hand.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=200",
+}
+
+
+def set_environment() -> None:
+    """The user's own values stay."""
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+
+
+def collect_garbage_rarely() -> None:
+    """For processes that are ours alone: imports and large answers set off scans of all that the libraries hold."""
+    gc.set_threshold(50_000)
