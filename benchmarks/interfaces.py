@@ -1,9 +1,9 @@
 """Time and peak memory of each verb through each interface, on 1, 1,000 and 100,000 reactions. Linux only.
 
-    python benchmarks/interfaces.py MODEL --verbs predict prepare train --interfaces python rxn http job
+    python benchmarks/interfaces.py MODEL --works predict prepare --interfaces python rxn http job --sizes 1000
 
-MODEL answers `predict`. The reactions are the last of USPTO, as the patents write them: all families for `prepare` and
-`train`, and for `predict` those with boron and palladium, repeated where there are too few.
+MODEL is a conditions model. The reactions are the last of USPTO, as the patents write them. MODEL is asked about those
+with boron and palladium, repeated where there are too few, and `select` pairs up the substrates that it learnt from.
 Python and `rxn` are timed from start to exit. HTTP and `ray job` are timed on a cluster that is already up.
 """
 
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -22,60 +23,88 @@ import psutil
 from watch import watch
 
 import rxnpkg
+from rxnpkg.cli.main import parser as rxn_parser
 from rxnpkg.cluster import runtime
+from rxnpkg.inference.bundle import Bundle
 from rxnpkg.serving import launch, schemas
 from rxnpkg.settings.answering import Serve
 
 BIN = Path(sys.executable).parent
 INSIDE = "seconds.txt"  # where a cluster's client leaves its own timing
+REACTION = "Clc1ccnc(N2CCOCC2)n1.OB(O)c1ccccc1"
+# Each work's command. `@` is the folder that it runs in.
+WORKS = {
+    "predict": "predict MODEL @rows.csv --out @out.csv",
+    "plate": f"plate MODEL {REACTION} --wells 96",
+    "prepare": "prepare @rows.csv --out @out",
+    "train-conditions": "train @dataset --task conditions --out @out",
+    "train-yield": "train @dataset --task yield --out @out",
+    "pretrain": "pretrain @dataset --model mlp --out @out",
+    "tune": "tune @dataset --task conditions --model mlp --trials 4 --name swept",
+    "evaluate": "evaluate MODEL @dataset",
+    "select": "select @first.csv @second.csv --out @out",
+}
 
 
-def words(verb: str, model: str, here: Path) -> list[str]:
-    return {
-        "predict": ["predict", model, f"{here}/rows.csv", "--out", f"{here}/answers.csv"],
-        "prepare": ["prepare", f"{here}/rows.csv", "--out", f"{here}/out"],
-        "train": ["train", f"{here}/dataset", "--task", "conditions", "--out", f"{here}/out"],
-    }[verb]
+def applies(work: str, interface: str, size: int) -> bool:
+    if interface == "http" and work not in ("predict", "plate"):
+        return False
+    return size == 1 if work == "plate" else size > 1 or "@dataset" not in WORKS[work]
 
 
-def command(interface: str, verb: str, model: str) -> list[str]:
-    call = {
-        "predict": f"load({model!r}).predict('rows.csv')",
-        "prepare": "prepare('rows.csv', 'out')",
-        "train": "train('dataset', 'conditions', 'out')",
-    }[verb]
-    return {
-        "python": [sys.executable, "-c", f"import rxnpkg; rxnpkg.{call}"],
-        "rxn": [str(BIN / "rxn"), *words(verb, model, Path.cwd())],
-    }.get(interface, [sys.executable, __file__, model, "--verbs", verb, "--client", interface])
+def words(work: str, model: str) -> list[str]:
+    return [model if word == "MODEL" else word.replace("@", f"{Path.cwd()}/") for word in WORKS[work].split()]
 
 
-def over_http(model: str) -> float:
-    rows = pl.read_csv("rows.csv")["reaction"]
+def command(interface: str, work: str, model: str) -> list[str]:
+    if interface == "rxn":
+        return [str(BIN / "rxn"), *words(work, model)]
+    if interface != "python":
+        return [sys.executable, __file__, model, "--works", work, "--client", interface]
+    settings = vars(rxn_parser().parse_args(words(work, model)))
+    call = f"load({model!r}).plate({REACTION!r}, 96)" if work == "plate" else f"{settings.pop('verb')}(**{settings})"
+    return [sys.executable, "-c", f"import rxnpkg; rxnpkg.{call}"]
+
+
+def over_http(work: str, model: str) -> float:
+    rows = pl.read_csv("rows.csv").iter_slices(schemas.REACTIONS)
+    bodies = [{"reactions": part["reaction"].to_list()} for part in rows]
     with launch.serving(Serve(models=[model], port=launch.check_free("127.0.0.1", 0))) as url:
         start = time.perf_counter()
-        for first in range(0, len(rows), schemas.REACTIONS):
-            body = {"reactions": rows[first : first + schemas.REACTIONS].to_list()}
-            httpx.post(f"{url}/v1/predict", json=body, timeout=600).raise_for_status()
+        for body in [{"reaction": REACTION, "wells": 96}] if work == "plate" else bodies:
+            httpx.post(f"{url}/v1/{work}", json=body, timeout=600).raise_for_status()
         return time.perf_counter() - start
 
 
-def as_job(verb: str, model: str) -> float:
+def as_job(work: str, model: str) -> float:
     runtime.connect(dashboard=True)
     submit = [BIN / "ray", "job", "submit", "--address", runtime.dashboard_url(), "--", BIN / "rxn"]
     start = time.perf_counter()
-    subprocess.run([*submit, *words(verb, model, Path.cwd())], check=True)
+    subprocess.run([*submit, *words(work, model)], check=True)
     return time.perf_counter() - start
 
 
-def measure(interface: str, verb: str, model: str, rows: pl.DataFrame) -> str:
+def write_inputs(work: str, model: str, size: int) -> None:
+    rows = pl.read_parquet(rxnpkg.fetch("uspto").read_bytes(), columns=["reaction", "yield", "yield_basis"])
+    if "MODEL" in WORKS[work]:
+        couplings = rows.filter(pl.col("reaction").str.contains("Pd"), pl.col("reaction").str.contains(r"B[^r]"))
+        rows = pl.concat([couplings[["reaction"]]] * 10)
+    if work == "train-yield":
+        rows = rows.drop_nulls()
+    rows.tail(size).write_csv("rows.csv")
+    if "@dataset" in WORKS[work]:
+        subprocess.run([BIN / "rxn", "prepare", "rows.csv", "--out", "dataset"], check=True, capture_output=True)
+    for slot, name in enumerate(("first", "second")):
+        substrates = Bundle.open(model).rows.select(smiles=pl.col("substrates").list.get(slot)).unique().sort("smiles")
+        substrates.sample(round(size**0.5), seed=0).write_csv(f"{name}.csv")
+
+
+def measure(interface: str, work: str, model: str, size: int) -> str:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        rows.write_csv("rows.csv")
-        if verb == "train":
-            subprocess.run([BIN / "rxn", "prepare", "rows.csv", "--out", "dataset"], check=True, capture_output=True)
+        write_inputs(work, model, size)
         fresh = os.environ | {"RXN_HOME": f"{folder}/home"}  # so that no features are cached
         process = psutil.Popen(
-            command(interface, verb, model), env=fresh, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            command(interface, work, model), env=fresh, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         usage = watch(process)
         if process.returncode:
@@ -87,29 +116,20 @@ def measure(interface: str, verb: str, model: str, rows: pl.DataFrame) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=lambda path: str(Path(path).absolute()))
-    parser.add_argument("--verbs", nargs="+", default=["predict", "prepare", "train"])
+    parser.add_argument("--works", nargs="+", choices=WORKS, default=list(WORKS))
     parser.add_argument("--interfaces", nargs="+", default=["python", "rxn", "http", "job"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[1, 1000, 100_000])
     parser.add_argument("--client", choices=["http", "job"], help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.client:
-        seconds = (
-            over_http(arguments.model) if arguments.client == "http" else as_job(*arguments.verbs, arguments.model)
-        )
-        Path(INSIDE).write_text(str(seconds))
+        client = over_http if arguments.client == "http" else as_job
+        Path(INSIDE).write_text(str(client(*arguments.works, arguments.model)))
         return
 
-    uspto = pl.read_parquet(rxnpkg.fetch("uspto").read_bytes(), columns=["reaction"])
-    couplings = uspto.filter(pl.col("reaction").str.contains("Pd"), pl.col("reaction").str.contains(r"B[^r]"))
-    for verb in arguments.verbs:
-        pool = pl.concat([couplings] * 10) if verb == "predict" else uspto
-        for interface in arguments.interfaces:
-            if interface != "http" or verb == "predict":
-                cells = [
-                    "-" if verb == "train" and size == 1 else measure(interface, verb, arguments.model, pool.tail(size))
-                    for size in arguments.sizes
-                ]
-                print(f"| `{verb}` | {interface} |", " | ".join(cells), "|", flush=True)
+    for work, interface in product(arguments.works, arguments.interfaces):
+        sizes = [size for size in arguments.sizes if applies(work, interface, size)]
+        if cells := [f"{size:,}: {measure(interface, work, arguments.model, size)}" for size in sizes]:
+            print(f"| {work} | {interface} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -105,8 +105,8 @@ def precisions() -> Iterator[str]:
             yield name
 
 
-def suzuki(dataset: Dataset) -> Problem:
-    return Problem.of(Supervised(dataset=str(dataset.location), family="suzuki", task="conditions"))
+def suzuki(dataset: Dataset, seed: int = 0) -> Problem:
+    return Problem.of(Supervised(dataset=str(dataset.location), family="suzuki", task="conditions", seed=seed))
 
 
 def graphs(dataset: Dataset, count: int = 200_000) -> None:
@@ -203,7 +203,7 @@ def accuracy(dataset: Dataset, count: int | None = None) -> None:
 
 
 def scoring(dataset: Dataset, count: int = 20_000) -> None:
-    """Whole commands, from start to exit. Neither model's speed depends on how long it trained."""
+    """Whole commands, from start to exit, as medians of three. Neither model's speed depends on its training."""
     rows = suzuki(dataset).rows.sample(count, seed=0)
     rows.select("id", "reaction").write_csv("ours.csv")
     rows.select(smiles=TOGETHER).write_csv("theirs.csv")
@@ -213,31 +213,37 @@ def scoring(dataset: Dataset, count: int = 20_000) -> None:
     chemprop, cuik = peers_bin() / "chemprop", "--use-cuikmolmaker-featurization"
     run(chemprop, "train", "-i", "few.csv", "-t", "classification", "-o", "theirs", "--epochs", 3)
 
-    ours = timed(run, sys.executable, "-m", "rxnpkg", "predict", "ours", "ours.csv", "--out", "answers.csv")
-    predict = (chemprop, "predict", "-i", "theirs.csv", "--model-path", "theirs/model_0/best.pt")
-    theirs = {
-        "chemprop predict": count / timed(run, *predict),
-        "with cuik-molmaker": count / timed(run, *predict, cuik),
+    theirs = (chemprop, "predict", "-i", "theirs.csv", "--model-path", "theirs/model_0/best.pt")
+    commands = {
+        "ours": (sys.executable, "-m", "rxnpkg", "predict", "ours", "ours.csv", "--out", "answers.csv", "--overwrite"),
+        "chemprop predict": theirs,
+        "with cuik-molmaker": (*theirs, cuik),
     }
-    show_rates("Scoring a file", count / ours, theirs)
+    seconds = np.median([[timed(run, *command) for command in commands.values()] for _ in range(3)], axis=0)
+    rates = dict(zip(commands, count / seconds, strict=True))
+    show_rates("Scoring a file", rates.pop("ours"), rates)
 
 
 def sweep(dataset: Dataset, count: int = 16) -> None:
-    """`count` trials of R-GCN. Each side's time is that until it has a score within 1% of the best of either."""
-    problem = suzuki(dataset)
-    rows, (fold,) = problem.featurized({"rgcn": {}}), problem.split.folds
+    """`count` trials of R-GCN, for three seeds. Each side's time is until it is within 1% of the best of either."""
     settings = {"family": "suzuki", "model": "rgcn", "epochs": 10, "trials": count, "budget": "4h", "promote": False}
-    trials = rxnpkg.tune(dataset, "conditions", f"speed-{os.getpid()}", **settings).trials
-    ours, theirs, start = [(trial["ended"], trial["score"]) for trial in trials], [], time.perf_counter()
-    for trial in sorted(trials, key=lambda trial: trial["ended"] - trial["seconds"]):
-        score = problem.task.validate("rgcn", trial["options"], rows[fold.train], rows[fold.validation], Context())
-        theirs.append((time.perf_counter() - start, score))
-    best = max(score for _, score in ours + theirs)
-    near = [min((at for at, score in side if score >= 0.99 * best), default=np.inf) for side in (ours, theirs)]
-    print(f"| Sweep, to within 1% of {best:.3f} | {near[0]:.0f} s | {near[1]:.0f} s | {near[1] / near[0]:.1f}x |")
-    print(
-        f"| Sweep, all trials | {max(ours)[0]:.0f} s | {max(theirs)[0]:.0f} s | {max(theirs)[0] / max(ours)[0]:.1f}x |"
-    )
+    suzuki(dataset).featurized({"rgcn": {}})
+    sweeps = [
+        rxnpkg.tune(dataset, "conditions", f"speed-{os.getpid()}", seed=seed, **settings).trials for seed in range(3)
+    ]
+    print("The sweeps are over. The rest uses one core.", flush=True)
+    for seed, trials in enumerate(sweeps):
+        problem = suzuki(dataset, seed)
+        rows, (fold,) = problem.featurized({"rgcn": {}}), problem.split.folds
+        learn, choose = rows[fold.train], rows[fold.validation]
+        ours, theirs, start = [(trial["ended"], trial["score"]) for trial in trials], [], time.perf_counter()
+        for trial in sorted(trials, key=lambda trial: trial["ended"] - trial["seconds"]):
+            score = problem.task.validate("rgcn", trial["options"], learn, choose, Context(seed))
+            theirs.append((time.perf_counter() - start, score))
+        best = max(score for _, score in ours + theirs)
+        near = [min((at for at, score in side if score >= 0.99 * best), default=np.inf) for side in (ours, theirs)]
+        for goal, (we, they) in {f"within 1% of {best:.3f}": near, "the end": (max(ours)[0], max(theirs)[0])}.items():
+            print(f"| Sweep with seed {seed}, to {goal} | {we:.0f} s | {they:.0f} s | {they / we:.1f}x |", flush=True)
 
 
 def main() -> None:

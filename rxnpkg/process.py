@@ -1,5 +1,6 @@
 """Settings of the process itself, each of which buys speed."""
 
+import atexit
 import gc
 import os
 
@@ -25,3 +26,4 @@ def set_environment() -> None:
 def collect_garbage_rarely() -> None:
     """For processes that are ours alone: imports and large answers set off scans of all that the libraries hold."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and so does leaving

@@ -94,8 +94,6 @@ def _tuner(
     os.environ["RAY_AIR_NEW_OUTPUT"] = "0"  # the only way to silence Tune's own table
     os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # or Ctrl-C would pass for the end of the sweep
 
-    each = {"CPU": 1} if workers.count == 1 else workers.resources
-    room = min(resources.capacity(name) // (amount * workers.count) for name, amount in each.items())
     ledger = recorder.ledger
     done = len(ledger.results)
     filesystem = None if storage.is_local(folder) else pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(folder.fs))
@@ -106,7 +104,7 @@ def _tuner(
             scheduler=_scheduler(workers),
             num_samples=settings.trials - done if settings.trials else -1,
             time_budget_s=settings.budget - ledger.seconds,
-            max_concurrent_trials=max(1, int(min(room, settings.concurrent or _MOST_AT_ONCE))),
+            max_concurrent_trials=min(_room(workers), settings.concurrent or _MOST_AT_ONCE),
             reuse_actors=workers.count == 1,  # Ray Train ends with the actor that launched it
             trial_dirname_creator=lambda trial: f"{trial.config['model']}-{trial.trial_id}",
         ),
@@ -126,6 +124,12 @@ def _request(task: str, workers: resources.Workers, config: dict[str, Any]) -> d
     if workers.count > 1:
         return dict(_LAUNCHER)
     return {"CPU": 1, "GPU": workers.gpus if train.is_network(task, config["model"]) else 0}
+
+
+def _room(workers: resources.Workers) -> int:
+    """How many trials the cluster holds. Tune counts for itself only what `_request` tells it, and not Ray Train's."""
+    each = workers.resources if workers.count > 1 else {"CPU": 1}
+    return max(1, min(int(resources.capacity(name) // (amount * workers.count)) for name, amount in each.items()))
 
 
 def _scheduler(workers: resources.Workers) -> ASHAScheduler | None:
@@ -184,7 +188,7 @@ class _Curve:
     def __call__(self, record: Record) -> None:
         if self._is_whole and "score" in record:
             self._best = max(self._best, record["score"])
-            percent = (_DONE - 1) * record["epoch"] / self._epochs
+            percent = min(_DONE * record["epoch"] / self._epochs, _DONE - 1)  # at _DONE, ASHA would end the trial
             tune.report(
                 {"score": self._best, "epoch_score": record["score"], "loss": record["loss"], "percent": percent}
             )

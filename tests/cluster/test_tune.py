@@ -1,5 +1,6 @@
 import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -82,3 +83,14 @@ def test_a_mistake_is_named_in_one_line_before_any_trial(suzuki_dataset, mistake
     with pytest.raises(rxnpkg.RxnError, match=cause) as raised:
         rxnpkg.tune(suzuki_dataset, "conditions", "mistaken", **mistake)
     assert "\n" not in str(raised.value)
+
+
+def test_a_trial_is_judged_once_it_has_had_a_fifth_of_its_epochs(cluster, monkeypatch):
+    from rxnpkg.cluster import trials
+
+    reports = []
+    monkeypatch.setattr(trials.tune, "report", reports.append)
+    curve = trials._Curve("mlp", SimpleNamespace(name="mlp", score=max, epochs=10))
+    for epoch in range(1, 11):
+        curve({"epoch": epoch, "score": 0.1, "loss": 1})
+    assert [report["percent"] for report in reports] == [10, 20, 30, 40, 50, 60, 70, 80, 90, 99]

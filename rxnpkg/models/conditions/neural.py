@@ -76,7 +76,6 @@ class NeuralClassifier(NeuralModel, ConditionModel):
 
 class GraphClassifier(NeuralClassifier):
     class Options(Training, GraphEncoding):
-        learning_rate: PositiveFloat = 3e-3
         dropout: float = Field(0.0, ge=0, lt=1)
 
     features = ("graphs",)
@@ -87,7 +86,7 @@ class GraphClassifier(NeuralClassifier):
         return {
             "width": trial.suggest_categorical("gnn.width", [64, 128, 192]),
             "depth": trial.suggest_int("gnn.depth", 2, 5),
-            "learning_rate": trial.suggest_float("gnn.learning_rate", 5e-4, 6e-3, log=True),
+            "learning_rate": trial.suggest_float("gnn.learning_rate", 3e-4, 4e-3, log=True),
         }
 
     def encoder(self) -> GraphEncoder:
