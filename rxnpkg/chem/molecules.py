@@ -72,12 +72,16 @@ def structure(text: str) -> str | None:
         return None
 
 
-@lru_cache(maxsize=16)  # few, so that each is freed while the CPU still has it cached
 def graph(smiles: str) -> Chem.Mol:
     """The atoms of a canonical SMILES in the order written. Shared, so copy it before changing it."""
     for given, written, mol in _just_read.copy():
         if given == written == smiles:
             return mol
+    return _read_again(smiles)
+
+
+@lru_cache(maxsize=1024)
+def _read_again(smiles: str) -> Chem.Mol:
     mol = Chem.MolFromSmiles(smiles, _KEEP_HYDROGENS)
     if mol is None:
         raise RowError("RDKit cannot read back its own SMILES of a molecule")

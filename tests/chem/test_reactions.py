@@ -73,6 +73,6 @@ def test_unusable_text_gives_a_reason_and_no_structure(text, reason, capfd):
 @pytest.mark.parametrize("text", ["OCc1ccc(Br)cn1", "c1cc(Br)cnc1CO", "C[C@H](N)/C=C/Br", "Br/C=C/[C@H](C)N"])
 def test_a_graph_has_the_canonical_order_however_its_molecule_was_just_written(text):
     molecules.molecule.cache_clear()
-    molecules.graph.cache_clear()
+    molecules._read_again.cache_clear()
     smiles = molecules.molecule(text).smiles
     assert Chem.MolToMolBlock(molecules.graph(smiles)) == Chem.MolToMolBlock(Chem.MolFromSmiles(smiles))
