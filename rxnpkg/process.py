@@ -1,8 +1,9 @@
-"""Settings of the process itself, each of which buys speed."""
+"""This process's settings, each of which buys speed, and its helpers on the same machine."""
 
 import atexit
 import gc
 import os
+from typing import Any
 
 # Libraries read these as they load, and worker processes inherit them.
 ENVIRONMENT = {
@@ -27,3 +28,10 @@ def collect_garbage_rarely() -> None:
     """For processes that are ours alone: imports and large answers set off scans of all that the libraries hold."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # and so does leaving
+
+
+def pool(workers: int) -> Any:
+    """Given `joblib.delayed` calls, it yields their results in order. One worker is this process itself."""
+    import joblib
+
+    return joblib.Parallel(workers, return_as="generator", idle_worker_timeout=10)

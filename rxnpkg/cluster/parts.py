@@ -133,8 +133,7 @@ def _on_ray(places: list[str], scorer: Scorer, workers: int | None) -> Iterator[
 
 def _on_this_machine(places: list[str], scorer: Scorer, workers: int) -> Iterator[object]:
     """These processes are ready in a quarter of the time that a private cluster's are."""
-    pool = joblib.Parallel(min(workers, len(places)), return_as="generator_unordered", idle_worker_timeout=10)
     try:
-        yield from pool(map(joblib.delayed(scorer.score_staged), places))
+        yield from process.pool(min(workers, len(places)))(map(joblib.delayed(scorer.score_staged), places))
     except BrokenExecutor:
         raise RxnError("A worker died, perhaps for want of memory: run this again with fewer --workers") from None

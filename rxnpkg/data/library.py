@@ -4,21 +4,23 @@ import logging
 from collections import Counter
 from itertools import product as every_pair
 
+import joblib
 import polars as pl
 from tqdm import tqdm
 
-from rxnpkg import storage
+from rxnpkg import process, storage
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.chem.families import Family
 from rxnpkg.chem.reactions import read_sides
 from rxnpkg.chem.recognition import parents
 from rxnpkg.data.readers.source import open_source
-from rxnpkg.data.readers.table import open_text
+from rxnpkg.data.readers.table import batched, open_text
 from rxnpkg.errors import RowError, RxnError
 
 log = logging.getLogger(__name__)
 
 MOST_PAIRS = 500_000
+_TASK_PAIRS = 2000
 
 
 def read_molecules(place: str, column: str) -> pl.DataFrame:
@@ -75,15 +77,19 @@ def enumerate_products(family: Family, first: list[str], second: list[str]) -> p
     """`first`, `second` and the `product` of their most reactive sites, for each pair that has one."""
     if len(family.sites) != 2:
         raise RxnError(f"The {family.name} family has no template that joins two substrates")
-    if len(first) * len(second) > MOST_PAIRS:
-        raise RxnError(f"These lists make {len(first) * len(second):,} pairs, and the limit is {MOST_PAIRS:,}")
+    if (count := len(first) * len(second)) > MOST_PAIRS:
+        raise RxnError(f"These lists make {count:,} pairs, and the limit is {MOST_PAIRS:,}")
     log.info("Enumerating the %s products of %d and %d substrates", family.name, len(first), len(second))
-    found = []
-    for pair in tqdm(every_pair(first, second), total=len(first) * len(second), unit=" pairs", disable=None):
-        # Either list may fill either of the template's places.
-        if outcomes := [*family.template.propose(pair), *family.template.propose(pair[::-1])]:
-            found.append((*pair, min(outcomes).product))
+    tasks = [joblib.delayed(_joined)(family, pairs) for pairs in batched(every_pair(first, second), _TASK_PAIRS)]
+    done = process.pool(joblib.cpu_count() if len(tasks) > 2 else 1)(tasks)
+    found = [row for rows in tqdm(done, total=len(tasks), unit=" parts", disable=None) for row in rows]
     if not found:
         raise RxnError(f"No pair from these lists fits the {family.name} template")
     products = pl.DataFrame(found, ["first", "second", "product"], orient="row")
     return products.unique("product", keep="first", maintain_order=True)
+
+
+def _joined(family: Family, pairs: list[tuple[str, str]]) -> list[tuple[str, str, str]]:
+    # Either list may fill either of the template's places.
+    outcomes = ((pair, [*family.template.propose(pair), *family.template.propose(pair[::-1])]) for pair in pairs)
+    return [(*pair, min(each).product) for pair, each in outcomes if each]

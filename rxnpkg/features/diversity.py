@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
+
+from rxnpkg.features.molecules import parsed
 
 _BITS = 1024
 _ECFP = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_BITS)
@@ -18,9 +19,11 @@ def chart(products: Sequence[str], reference: Sequence[str], components: int, cl
 
     An outlier is further from its centre than any of the reference is from its own.
     """
-    bits = np.array(
-        [_ECFP.GetFingerprintAsNumPy(Chem.MolFromSmiles(one)) for one in [*products, *reference]], np.float32
-    )
+    bits = np.empty((len(products) + len(reference), _BITS), np.float32)
+    for row, smiles in zip(bits, [*products, *reference], strict=True):
+        mol = parsed(smiles)
+        mol.UpdatePropertyCache(strict=False)
+        row[:] = _ECFP.GetFingerprintAsNumPy(mol)
     places = np.zeros((len(bits), max(components, 2)), np.float32)
     if np.ptp(bits, axis=0).any():
         kept = min(places.shape[1], len(bits), _BITS)

@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from rxnpkg.data import library
 from rxnpkg.errors import RxnError
 from rxnpkg.features.diversity import draw
 from rxnpkg.verbs import VERBS
@@ -55,3 +56,9 @@ def test_lists_that_do_not_react_and_another_selection_at_out_are_refused(lists)
 def test_a_small_cluster_gets_its_turn():
     charted = pl.DataFrame({"cluster": [1] * 95 + [2] * 5, "distance": range(100), "outlier": False})
     assert draw(charted, 20, 10, seed=0).filter("selected")["cluster"].to_list() == [1] * 15 + [2] * 5
+
+
+def test_other_processes_make_the_same_products(lists, monkeypatch):
+    alone = VERBS["select"](**lists, count=64)
+    monkeypatch.setattr(library, "_TASK_PAIRS", 10)
+    assert VERBS["select"](**lists, count=64).equals(alone)
