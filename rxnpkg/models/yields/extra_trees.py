@@ -21,6 +21,7 @@ class ExtraTrees(Tabular):
     substrate_bits = 0
 
     def learn(self, design: Design, held_out: list[np.ndarray], context: Context) -> list[np.ndarray]:
+        import torch
         from sklearn.ensemble import ExtraTreesRegressor
 
         features, residuals = self.table(design), design.residuals
@@ -28,7 +29,8 @@ class ExtraTrees(Tabular):
         def grown(trees: int, rows: np.ndarray | slice) -> Any:
             leaf = max(2, len(features) // _LEAVES)
             forest = ExtraTreesRegressor(trees, max_features=0.3, min_samples_leaf=leaf, random_state=context.seed)
-            return forest.fit(features[rows], residuals[rows])
+            forest.set_params(n_jobs=torch.get_num_threads()).fit(features[rows], residuals[rows])
+            return forest.set_params(n_jobs=1)  # or the order of adding up predictions would vary
 
         trees = [estimator.tree_ for estimator in grown(_TREES, slice(None)).estimators_]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
