@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+from functools import cache
 from typing import Any
 
 # Libraries read these as they load, and worker processes inherit them.
@@ -24,6 +25,7 @@ def set_environment() -> None:
         os.environ.setdefault(name, value)
 
 
+@cache
 def collect_garbage_rarely() -> None:
     """For processes that are ours alone: imports and large answers set off scans of all that the libraries hold."""
     gc.set_threshold(50_000)
@@ -34,4 +36,4 @@ def pool(workers: int) -> Any:
     """Given `joblib.delayed` calls, it yields their results in order. One worker is this process itself."""
     import joblib
 
-    return joblib.Parallel(workers, return_as="generator", idle_worker_timeout=10)
+    return joblib.Parallel(workers, return_as="generator", initializer=collect_garbage_rarely, idle_worker_timeout=10)

@@ -65,7 +65,6 @@ class Scorer:
 @lru_cache(maxsize=1)
 def _loaded(models: tuple[Model, ...]) -> Predictor:
     """A worker's process is reused, so each loads the models once."""
-    process.collect_garbage_rarely()
     return Predictor(Lineup((model, model.open()) for model in models))
 
 
@@ -119,6 +118,7 @@ def _on_ray(places: list[str], scorer: Scorer, workers: int | None) -> Iterator[
     import ray.data
 
     def score(row: dict[str, str]) -> dict[str, str]:
+        process.collect_garbage_rarely()
         scorer.score_staged(row["item"])
         return row
 
