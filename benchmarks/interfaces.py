@@ -94,9 +94,11 @@ def write_inputs(work: str, model: str, size: int) -> None:
     rows.tail(size).write_csv("rows.csv")
     if "@dataset" in WORKS[work]:
         subprocess.run([BIN / "rxn", "prepare", "rows.csv", "--out", "dataset"], check=True, capture_output=True)
-    for slot, name in enumerate(("first", "second")):
-        substrates = Bundle.open(model).rows.select(smiles=pl.col("substrates").list.get(slot)).unique().sort("smiles")
-        substrates.sample(round(size**0.5), seed=0).write_csv(f"{name}.csv")
+    if work == "select":
+        learnt = Bundle.open(model).rows
+        for slot, name in enumerate(("first", "second")):
+            substrates = learnt.select(smiles=pl.col("substrates").list.get(slot)).unique().sort("smiles")
+            substrates.sample(round(size**0.5), seed=0).write_csv(f"{name}.csv")
 
 
 def measure(interface: str, work: str, model: str, size: int) -> str:

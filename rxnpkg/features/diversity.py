@@ -8,7 +8,7 @@ from rdkit.Chem import rdFingerprintGenerator
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
-from rxnpkg.features.molecules import parsed
+from rxnpkg.features.molecules import with_valences
 
 _BITS = 1024
 _ECFP = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_BITS)
@@ -21,9 +21,7 @@ def chart(products: Sequence[str], reference: Sequence[str], components: int, cl
     """
     bits = np.empty((len(products) + len(reference), _BITS), np.float32)
     for row, smiles in zip(bits, [*products, *reference], strict=True):
-        mol = parsed(smiles)
-        mol.UpdatePropertyCache(strict=False)
-        row[:] = _ECFP.GetFingerprintAsNumPy(mol)
+        row[:] = _ECFP.GetFingerprintAsNumPy(with_valences(smiles))
     places = np.zeros((len(bits), max(components, 2)), np.float32)
     if np.ptp(bits, axis=0).any():
         kept = min(places.shape[1], len(bits), _BITS)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 
-from rxnpkg.features.molecules import Molecules, parsed, ragged
+from rxnpkg.features.molecules import Molecules, ragged, with_valences
 
 SIZE = 1 << 16  # bits a part: wide enough that collisions are rare
 _MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=SIZE)
@@ -37,8 +37,7 @@ def fingerprints(rows: pl.DataFrame) -> dict[str, pa.Array]:
     parts, reactions, bits = [], [], []
     # One molecule at a time, since holding thousands slows RDKit's allocator.
     for which, uses in groupby(np.argsort(molecules.which).tolist(), molecules.which.tolist().__getitem__):
-        mol = parsed(smiles[which])
-        mol.UpdatePropertyCache(strict=False)
+        mol = with_valences(smiles[which])
         whole = on_bits(mol)
         around: dict[tuple[int, ...], tuple[int, ...]] = {}
         for use in uses:

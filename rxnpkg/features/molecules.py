@@ -26,6 +26,13 @@ def parsed(smiles: str) -> Chem.Mol:
     return mol
 
 
+def with_valences(smiles: str) -> Chem.Mol:
+    """`parsed`, with the hydrogen counts that fingerprints read."""
+    mol = parsed(smiles)
+    mol.UpdatePropertyCache(strict=False)
+    return mol
+
+
 @dataclass(frozen=True)
 class Molecules:
     """Every reaction's substrates and then its product, end to end."""

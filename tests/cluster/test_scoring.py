@@ -148,7 +148,8 @@ def test_parts_are_scored_by_several_workers_at_once(pool, tmp_path):
                     break
                 time.sleep(0.05)
 
-    list(getattr(parts, pool)(["a", "b"], Meeting(), 2))
+    # Ray must spread the parts unasked. This machine's pool is always told its size.
+    list(getattr(parts, pool)(["a", "b"], Meeting(), None if pool == "_on_ray" else 2))
     assert len(list(tmp_path.iterdir())) == 2
 
 
