@@ -48,9 +48,8 @@ def run(settings: Pretrain) -> Bundle:
         rows = rows.sample(settings.limit, seed=settings.seed)
 
     checkpoints = train.checkpoints(key, out)
-    context = train.context_for(settings, checkpoints)
     log.info("Pretraining %s on %s rows", model, f"{len(rows):,}")
-    with storage.staged(out) as stage:
+    with train.context_for(settings, checkpoints) as context, storage.staged(out) as stage:
         (stage / "model").mkdir()
         if model not in _FROM_TOKENS:
             featurized = store.attach(rows, ["fingerprints", *task.create(model, options).features])

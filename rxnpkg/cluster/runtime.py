@@ -76,6 +76,13 @@ def token_file() -> Path:
     return path
 
 
+def this_node() -> dict[str, str]:
+    """A label selector."""
+    import ray
+
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+
 def dashboard_url() -> str | None:
     from ray._private.worker import get_dashboard_url
 

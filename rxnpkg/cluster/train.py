@@ -1,11 +1,11 @@
 """`rxn train`: from a dataset to a scored bundle."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pkgutil import resolve_name
 from typing import Any, Self
 
 import polars as pl
@@ -13,8 +13,10 @@ from upath import UPath
 
 from rxnpkg import storage
 from rxnpkg.chem.chemistry import Chemistry
-from rxnpkg.cluster import resources
+from rxnpkg.cluster import boosting, resources
+from rxnpkg.cluster.crew import Crew
 from rxnpkg.cluster.features import FeatureStore
+from rxnpkg.cluster.resources import Workers
 from rxnpkg.cluster.trainer import LoggedProgress, Progress, Trainer
 from rxnpkg.data import splits
 from rxnpkg.data.dataset import Dataset
@@ -86,17 +88,20 @@ def checkpoints(key: str, out: UPath) -> UPath:
     return storage.home() / "runs" / f"train-{storage.digest(key, str(out))}"
 
 
+@contextmanager
 def context_for(
     settings: Learning,
     run: UPath,
     start_from: str | None = None,
     overflow: Sequence[Callable[[], pl.DataFrame]] = (),
     progress: Progress = LoggedProgress,
-) -> Context:
+) -> Iterator[Context]:
     workers = resources.plan(settings.workers, settings.gpus)
     count = workers.count if workers else 1
-    boost = partial(resolve_name("rxnpkg.cluster.boosting:boost"), count) if count > 1 else None
-    return Context(settings.seed, count, Trainer(workers, run, progress=progress), boost, start_from, overflow)
+    with Crew(workers or Workers(), "torch") as networks, Crew(Workers(count), "xgboost") as trees:
+        trainer = Trainer(networks if workers else None, run, progress=progress)
+        boost = partial(boosting.boost, trees) if count > 1 else None
+        yield Context(settings.seed, count, trainer, boost, start_from, overflow)
 
 
 def about(store: FeatureStore, settings: Learning, context: Context) -> dict[str, Any]:
@@ -135,15 +140,15 @@ def run(settings: Train) -> Bundle:
         log.info("%s already holds this model", out)
         return Bundle.open(out)
 
-    context = context_for(settings, checkpoints(key, out), start_from, problem.overflow(model, options))
-    rows = problem.featurized({model: options})
-    log.info("Training %s for %s on %s rows", model, task.name, f"{len(rows):,}")
-    with storage.staged(out) as stage:
+    overflow = problem.overflow(model, options)
+    with context_for(settings, checkpoints(key, out), start_from, overflow) as context, storage.staged(out) as stage:
+        rows = problem.featurized({model: options})
+        log.info("Training %s for %s on %s rows", model, task.name, f"{len(rows):,}")
         (stage / "model").mkdir()
         fitted = task.fit(model, options, rows, split, context, stage / "model")
         described = {"key": key, "task": task.name, "model": model, "split": split.name, "folds": settings.folds}
         described |= {"pretrained": settings.pretrained} | about(problem.store, settings, context)
-        learnt = seen.record(chain([rows], (read() for read in context.overflow)), parent)
+        learnt = seen.record(chain([rows], (read() for read in overflow)), parent)
         write_bundle(stage, fitted, problem.store.attach(problem.rows, ["fingerprints"]), learnt, described)
     storage.remove(checkpoints(key, out))
     log.info("Wrote %s", out)

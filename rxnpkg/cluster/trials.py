@@ -6,6 +6,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ from upath import UPath
 
 from rxnpkg import storage
 from rxnpkg.cluster import reservations, resources, runtime, train
-from rxnpkg.cluster.trainer import Record
+from rxnpkg.cluster.crew import Record
 from rxnpkg.errors import RxnError
 from rxnpkg.fitting.task import Task
 from rxnpkg.models import catalog
@@ -159,13 +160,15 @@ def _trial(
     folder: UPath,
 ) -> None:
     model, options = config["model"], config.get("options", {})
+    training: AbstractContextManager[Context]
     if (settings.workers or 1) > 1:
-        context = train.context_for(
-            settings, folder / "checkpoints" / uuid.uuid4().hex, progress=partial(_Curve, model)
-        )
+        checkpoints = folder / "checkpoints" / uuid.uuid4().hex
+        training = train.context_for(settings, checkpoints, progress=partial(_Curve, model))
     else:
-        context = Context(settings.seed, trainer=partial(_train_and_report, model))
-    tune.report({"score": task.validate(model, options, learn, choose, context), "percent": _DONE})
+        training = nullcontext(Context(settings.seed, trainer=partial(_train_and_report, model)))
+    with training as context:
+        score = task.validate(model, options, learn, choose, context)
+    tune.report({"score": score, "percent": _DONE})
 
 
 def _train_and_report(model: str, job: "Job") -> "Outcome":

@@ -29,7 +29,7 @@ class Context:
 
     seed: int = 0
     workers: int = 1
-    trainer: Callable[["Job"], "Outcome"] = train_here  # in this process, or on Ray Train
+    trainer: Callable[["Job"], "Outcome"] = train_here  # in this process, or on workers
     boost: Callable[..., Any] | None = None  # stands in for `xgboost.train` when there are several workers
     pretrained: str | None = None  # a bundle's or other model's local folder, or a hub name
     # Featurized training rows beyond those that `fit` is given, for a model that `streams`.

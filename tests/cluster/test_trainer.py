@@ -6,6 +6,7 @@ import torch
 
 import rxnpkg
 from rxnpkg import storage
+from rxnpkg.cluster.crew import Crew
 from rxnpkg.cluster.resources import Workers, plan
 from rxnpkg.cluster.trainer import Trainer
 from rxnpkg.training.loop import fit
@@ -17,7 +18,10 @@ pytestmark = pytest.mark.usefixtures("cluster")
 
 def test_two_workers_agree_with_each_other_and_with_one(tmp_path):
     alone = fit(lines.job())
-    together = Trainer(Workers(2), storage.location(tmp_path))(lines.job())
+    with Crew(Workers(2), "torch") as crew:
+        trainer = Trainer(crew, storage.location(tmp_path))
+        trainer(lines.job(learning_rate=0.5))  # leaves nothing behind for the next
+        together = trainer(lines.job())
 
     first, second = together.worker_checksums
     assert first == second
@@ -27,11 +31,12 @@ def test_two_workers_agree_with_each_other_and_with_one(tmp_path):
     torch.testing.assert_close(together.weights, alone.weights, atol=1e-4, rtol=1e-4)
 
 
-def test_training_goes_on_after_a_worker_is_killed(tmp_path):
+@pytest.mark.parametrize("count", [1, 2])
+def test_training_goes_on_after_a_worker_is_killed(count, tmp_path):
     calls = tmp_path / "calls"
 
     def score(outputs):
-        if torch.distributed.get_rank() == 1:
+        if count == 1 or torch.distributed.get_rank() == 1:
             with calls.open("a") as file:
                 file.write("x")
             if calls.read_text() == "xxxx":
@@ -39,7 +44,10 @@ def test_training_goes_on_after_a_worker_is_killed(tmp_path):
         return -float(outputs.var())
 
     unbroken = fit(replace(lines.job(), score=lambda outputs: -float(outputs.var())))
-    resumed = Trainer(Workers(2), storage.location(tmp_path), save_every_s=0)(replace(lines.job(), score=score))
+    with Crew(Workers(count), "torch") as crew:
+        trainer = Trainer(crew, storage.location(tmp_path), save_every_s=0)
+        trainer(lines.job(epochs=1))
+        resumed = trainer(replace(lines.job(), score=score))
 
     assert len(calls.read_text()) in (6, 7)  # from the checkpoint: starting over would take ten
     for ours, theirs in zip(resumed.history, unbroken.history, strict=True):

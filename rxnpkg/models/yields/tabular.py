@@ -73,8 +73,8 @@ class BoostedTrees(Tabular):
             if len(features) < 20_000
             else {"eta": 0.1, "max_depth": 10, "min_child_weight": 20}
         )
-        self._booster = boost(params, features, residuals, _ROUNDS, context)
-        here = replace(context, boost=None)
+        here = replace(context, boost=None)  # the perceptrons' workers may hold every CPU
+        self._booster = boost(params, features, residuals, _ROUNDS, here)
         return [
             boost(params, features[~held], residuals[~held], _ROUNDS, here).inplace_predict(features[held])
             for held in held_out
