@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 from rxnpkg.chem.chemistry import Chemistry
 from rxnpkg.data.curation import curate
@@ -11,7 +12,8 @@ from rxnpkg.models import catalog
 from rxnpkg.models.base import Context
 from rxnpkg.models.conditions import GNNS
 from rxnpkg.models.conditions.base import ErrorReduction
-from rxnpkg.training import loop
+from rxnpkg.models.networks.classifier import bin_loss
+from rxnpkg.training import batching, loop
 from tests.generated import SUZUKI
 
 SMALL = {
@@ -43,6 +45,18 @@ def trained(request, rows):
 def test_it_can_overfit(trained, rows):
     _, model = trained
     assert ErrorReduction(model.labels.encode(rows), model.labels)(model.predict(rows).bins) > 0.85
+
+
+def test_attention_learns_from_the_chances_that_it_predicts(rows):
+    jobs = []
+    model = catalog.create("conditions", "ensemble", SMALL["ensemble"] | {"epochs": 2}, Chemistry.load())
+    model.fit(rows, None, Context(trainer=lambda job: jobs.append(job) or loop.fit(job)))
+    network, table = model.network, jobs[-1].train
+    bins, sets = torch.tensor(batching.predict(network, table)).tensor_split([len(network.bin_prior)], dim=1)
+    true = sets[torch.arange(len(rows)), network.sets] * (network.sets >= 0)
+    assert sets.exp().sum(dim=1).numpy() == pytest.approx(1, abs=1e-4)
+    expected = bin_loss(bins, network.bins) - true / 2
+    assert batching.predict(network, table, method=network.loss) == pytest.approx(expected.numpy(), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", [*GNNS, "mlp", "ensemble"])

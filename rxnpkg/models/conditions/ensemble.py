@@ -105,7 +105,7 @@ class Ensemble(NeuralModel, ConditionModel):
             "bins": targets(truth, labels),
             "sets": truth.sets,
             "role_of_bin": labels.role_of_bin,
-            "set_bins": labels.set_bins,
+            "set_bins": np.stack(labels.set_bins.nonzero()),
             "set_prior": np.log(labels.set_frequencies),
             "bin_prior": log_odds(labels.frequencies).astype(np.float32),
         }

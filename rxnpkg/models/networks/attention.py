@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rxnpkg.models.networks.classifier import bin_loss
+from rxnpkg.models.networks.sparse import SparseMatrix
 from rxnpkg.training.batching import Batch
 from rxnpkg.training.job import Network
 
@@ -22,7 +23,7 @@ class PrecedentAttention(Network):
     bins: Tensor  # [memory, bins] 0, 1 or NOT_RECORDED
     sets: Tensor  # [memory] negative without a complete set
     role_of_bin: Tensor  # [bins]
-    set_bins: Tensor  # [sets, bins]
+    set_bins: Tensor  # [2, entries] a set, and a bin that it uses
     set_prior: Tensor  # [sets] log frequencies
     bin_prior: Tensor  # [bins] log odds
 
@@ -42,30 +43,38 @@ class PrecedentAttention(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         """[queries, bins + sets] logits of the bins, then log chances of the sets."""
-        labels, sets, logits = self.bins[batch["precedents"]], self.sets[batch["precedents"]], batch["logits"]
-        used, by_role = (labels == 1).float(), F.one_hot(self.role_of_bin, self.roles).float()
-        has_vote = torch.cat([used @ by_role > 0, sets[..., None] >= 0], dim=2) & batch["allowed"][..., None].bool()
-        weights = self._weights(batch, used, sets, by_role, has_vote)  # [queries, k + 1, heads]
+        bins, set_logits, weights = self._judge(batch)
+        sets = self.sets[batch["precedents"]].clamp(min=0)
+        chances = (weights[:, :1] * set_logits.T.softmax(dim=1)).scatter_add(1, sets, weights[:, 1:])
+        return torch.cat([bins, (chances + _TINY**2).log()], dim=1)
 
-        per_bin = weights[..., :-1] @ by_role.T
-        chances = (per_bin[:, 1:] * used).sum(dim=1) + per_bin[:, 0] * logits.sigmoid()
+    def _judge(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits of the bins [queries, bins] and of the sets [sets, queries], and the weights that mix sets."""
+        precedents, logits = batch["precedents"], batch["logits"]
+        used = F.embedding(precedents, self.bins).eq_(1).float()
+        by_role = F.one_hot(self.role_of_bin, self.roles).float()
+        weights = self._weights(batch, used, self.sets[precedents], by_role)  # [queries, 1 + k, heads]
+
+        votes = (weights[:, 1:, :-1].mT @ used * by_role.T).sum(dim=1)
+        chances = votes + weights[:, 0, :-1] @ by_role.T * logits.sigmoid()
         mixed = chances.logit(_TINY)
         views = torch.stack([mixed, logits, self.bin_prior.expand_as(mixed)], dim=2) / 4
         bins = mixed + self.bin_correction(torch.cat([views, by_role.expand(len(mixed), -1, -1)], dim=2))[..., 0]
 
         prior, from_classifier, from_mixture = self.set_evidence
         evidence = from_classifier * (logits - self.bin_prior) + from_mixture * (bins.detach() - self.bin_prior)
-        usual = (prior * self.set_prior + evidence @ self.set_bins.T).softmax(dim=1)
-        set_chances = (weights[:, :1, -1] * usual).scatter_add(1, sets.clamp(min=0), weights[:, 1:, -1])
-        return torch.cat([bins, (set_chances + _TINY**2).log()], dim=1)
+        each_set, its_bin = self.set_bins
+        in_set = SparseMatrix(each_set, its_bin, logits.new_ones(len(its_bin)), (len(self.set_prior), len(by_role)))
+        return bins, in_set @ evidence.T + prior * self.set_prior[:, None], weights[..., -1]
 
-    def _weights(self, batch: Batch, used: Tensor, sets: Tensor, by_role: Tensor, has_vote: Tensor) -> Tensor:
+    def _weights(self, batch: Batch, used: Tensor, sets: Tensor, by_role: Tensor) -> Tensor:
         queries, k = sets.shape
-        counts = (used @ by_role).clamp(min=1)
         # How each precedent's conditions look to the classifier, in general, and to the other precedents.
-        liked = (used * F.logsigmoid(batch["logits"])[:, None]) @ by_role / counts
-        common = (used * F.logsigmoid(self.bin_prior)) @ by_role / counts
-        shared = (used * used.mean(dim=1, keepdim=True)) @ by_role / counts
+        looks = F.logsigmoid(batch["logits"]), F.logsigmoid(self.bin_prior), used.mean(dim=1), used.new_ones(())
+        looks_by_role = torch.stack(torch.broadcast_tensors(*looks), dim=1)[:, :, None] * by_role.T
+        *sums, counts = (used @ looks_by_role.flatten(1, 2).mT).split(self.roles, dim=2)
+        liked, common, shared = (each / counts.clamp(min=1) for each in sums)
+        has_vote = torch.cat([counts > 0, sets[..., None] >= 0], dim=2) & batch["allowed"][..., None].bool()
         same_set = ((sets[:, :, None] == sets[:, None]) & (sets[..., None] >= 0)).float()
         whole = [liked.mean(2), self.set_prior[sets.clamp(min=0)] / 2, same_set.mean(2), (sets >= 0).float()]
         described = [
@@ -87,8 +96,10 @@ class PrecedentAttention(Network):
         return torch.cat([self.classifier_weight(overall), scores.masked_fill(~has_vote, -1e4)], dim=1).softmax(dim=1)
 
     def loss(self, batch: Batch) -> Tensor:
+        """Only the true set's chance is worked out, since a large dataset has thousands of sets."""
         with torch.autocast(self.bins.device.type, enabled=False):  # it sums small chances
-            bins, sets = self(batch).split([len(self.bin_prior), len(self.set_prior)], dim=1)
-        own = batch["row"]
-        known = self.sets[own] >= 0
-        return bin_loss(bins, self.bins[own]) - 0.5 * known * sets.gather(1, self.sets[own, None].clamp(min=0))[:, 0]
+            bins, set_logits, weights = self._judge(batch)
+        true = self.sets[batch["row"]]
+        usual = set_logits.softmax(dim=0).gather(0, true[None].clamp(min=0)).T
+        chance = (weights * torch.cat([usual, self.sets[batch["precedents"]] == true[:, None]], dim=1)).sum(1)
+        return bin_loss(bins, self.bins[batch["row"]]) - 0.5 * (true >= 0) * (chance + _TINY**2).log()
