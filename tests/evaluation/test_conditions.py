@@ -50,3 +50,14 @@ def test_rows_of_one_group_do_not_narrow_an_interval():
     repeated = interval(lambda weights: np.average(values.repeat(9), weights=weights), np.arange(50).repeat(9))
     assert repeated == pytest.approx(once)
     assert once["high"] - once["low"] == pytest.approx(2 * 1.96 * values.std() / 50**0.5, rel=0.15)
+
+
+def test_aer_is_undefined_where_the_commonest_label_is_always_right():
+    by_model = {"ours": outcome([1, 0], [1, 0]), "frequent": outcome([1, 1], [1, 1])}
+    metrics = conditions.metrics("ours", by_model, pl.DataFrame({"product": ["a", "b"], "similarity": [0.9, 0.9]}))
+    assert metrics["summary"]["scores"]["ours"] == {
+        "top-1 AER": None,
+        "top-3 AER": None,
+        "set top-1": 0.5,
+        "set top-3": 0.5,
+    }

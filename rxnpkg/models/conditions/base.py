@@ -84,8 +84,8 @@ def hits(bins: np.ndarray, truth: Labels, labels: LabelSpace, k: int = 1) -> np.
 
 
 def error_reduction(ours: np.ndarray, dummy: np.ndarray) -> float:
-    """The paper's AER, from each role's errors. A role in which the dummy makes none is left out."""
-    return float(np.mean(1 - ours[dummy > 0] / dummy[dummy > 0])) if dummy.any() else 0.0
+    """The paper's AER, from each role's errors. A role in which the dummy makes none is left out: NaN if all are."""
+    return float(np.mean(1 - ours[dummy > 0] / dummy[dummy > 0])) if dummy.any() else np.nan
 
 
 class ErrorReduction:
@@ -99,4 +99,4 @@ class ErrorReduction:
         return (self._truth.recorded & ~hits(bins, self._truth, self._labels)).sum(axis=0)
 
     def __call__(self, bins: np.ndarray) -> float:
-        return error_reduction(self._errors(bins), self._dummy)
+        return error_reduction(self._errors(bins), self._dummy) if self._dummy.any() else 0.0
