@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,8 @@ os.environ.pop("RAY_ADDRESS", None)
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
 _home = tempfile.TemporaryDirectory(prefix="rxn-tests-")
 os.environ["RXN_HOME"] = _home.name
+# A shell starts background jobs with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

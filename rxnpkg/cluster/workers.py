@@ -43,8 +43,10 @@ def running(work: Callable[[int], Any], workers: Workers, library: Library) -> I
     try:
         yield run
     finally:
-        ray.cancel(run, recursive=False)
-        ray.wait([run], timeout=_ABORT_S)
+        # Cancelling a task that has only just given its result can abort the driver, on a check inside Ray.
+        if not ray.wait([run], timeout=0)[0]:
+            ray.cancel(run, recursive=False)
+            ray.wait([run], timeout=_ABORT_S)
 
 
 def result(run: "ObjectRef[Any]") -> Any:

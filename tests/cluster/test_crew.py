@@ -55,6 +55,16 @@ def test_a_failure_names_its_cause(error, message):
         crew.do(fail)
 
 
+def test_work_that_has_ended_is_not_cancelled(monkeypatch):
+    cancelled = []
+    monkeypatch.setattr("ray.cancel", lambda run, **_: cancelled.append(run))
+    with Crew(Workers(), "torch") as crew:
+        crew.do(pid)
+    with pytest.raises(RxnError, match="KeyError"), Crew(Workers(), "torch") as crew:
+        crew.do(lambda rank, report: {}["x"])
+    assert not cancelled
+
+
 def test_a_worker_that_is_lost_between_jobs_is_replaced():
     with Crew(Workers(), "torch") as crew:
         os.kill(lost := crew.do(pid), signal.SIGKILL)
