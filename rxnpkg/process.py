@@ -3,8 +3,15 @@
 import atexit
 import gc
 import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from functools import cache
-from typing import Any
+from typing import TypeVar
+
+from rxnpkg.errors import RxnError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Libraries read these as they load, and worker processes inherit them.
 ENVIRONMENT = {
@@ -32,8 +39,12 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)  # and so does leaving
 
 
-def pool(workers: int) -> Any:
-    """Given `joblib.delayed` calls, it yields their results in order. One worker is this process itself."""
+def in_processes(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """As `map`, on this machine. One worker is this process itself."""
     import joblib
 
-    return joblib.Parallel(workers, return_as="generator", initializer=collect_garbage_rarely, idle_worker_timeout=10)
+    pool = joblib.Parallel(workers, return_as="generator", initializer=collect_garbage_rarely, idle_worker_timeout=10)
+    try:
+        yield from pool(map(joblib.delayed(work), items))
+    except BrokenExecutor:
+        raise RxnError(f"One of {workers} worker processes died, perhaps for want of memory") from None

@@ -5,7 +5,6 @@ import io
 import logging
 import shutil
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -80,8 +79,8 @@ def scored(batches: Iterable[Batch], scorer: Scorer, folder: UPath, workers: int
         if on_cluster:
             models = tuple(_reachable(model, folder) for model in scorer.models)
             done = _on_ray(pending, replace(scorer, models=models), workers)
-        else:
-            done = _on_this_machine(pending, scorer, workers or cpus)
+        else:  # these processes are ready in a quarter of the time that a private cluster's are
+            done = process.in_processes(scorer.score_staged, pending, min(workers or cpus, len(pending)))
         for _ in tqdm(done, total=len(pending), desc="Scoring", unit=" parts", disable=None):
             pass
         folder.fs.invalidate_cache()
@@ -129,11 +128,3 @@ def _on_ray(places: list[str], scorer: Scorer, workers: int | None) -> Iterator[
     except (RxnError, FileNotFoundError) as error:
         cause = getattr(error, "cause", error)
         raise RxnError(f"A worker failed: {cause}. Workers must reach RXN_HOME and the models") from None
-
-
-def _on_this_machine(places: list[str], scorer: Scorer, workers: int) -> Iterator[object]:
-    """These processes are ready in a quarter of the time that a private cluster's are."""
-    try:
-        yield from process.pool(min(workers, len(places)))(map(joblib.delayed(scorer.score_staged), places))
-    except BrokenExecutor:
-        raise RxnError("A worker died, perhaps for want of memory: run this again with fewer --workers") from None

@@ -13,17 +13,12 @@ class Receipt:
         self._target = storage.location(out)
         self._place = storage.home() / "runs" / "receipts" / f"{storage.digest(str(self._target))}.json"
 
-    def exists(self) -> bool:
-        with suppress(OSError):
-            return self._place.exists()
-        return False
-
-    def read(self, key: str) -> dict[str, Any] | None:
-        """What the run `key` returned, if the file is still as that run left it."""
+    def read(self) -> dict[str, Any] | None:
+        """The `key` and `result` of the run that wrote the file, if it is still as that run left it."""
         with suppress(OSError):
             kept = storage.read_json(self._place)
-            if kept["key"] == key and self._target.is_file() and kept["content"] == storage.content_hash(self._target):
-                return kept["result"]
+            if self._target.is_file() and kept["content"] == storage.content_hash(self._target):
+                return kept
         return None
 
     def write(self, key: str, result: dict[str, Any]) -> None:

@@ -46,14 +46,16 @@ def run(settings: Predict) -> list[Answer] | Written:
 
     # A file with a receipt may be this very run's, which only reading the whole input can tell.
     receipt = Receipt(settings.out)
-    target, ending = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite or receipt.exists())
+    earlier = None if settings.overwrite else receipt.read()
+    target, ending = export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite or bool(earlier))
     batches, large = _peek(_read(settings), _ALONE_ROWS_ON_CLUSTER if runtime.is_at_hand() else _ALONE_ROWS)
     scorer = parts.Scorer.of(predictor.lineup, ask, ending)
     key = storage.digest(scorer.question, settings.input, settings.column, _content(settings.input))
-    if not settings.overwrite and (earlier := receipt.read(key)):
+    if earlier:
+        if earlier["key"] != key:
+            raise RxnError(f"{target} exists already, with other answers: choose another name, or pass --overwrite")
         log.info("%s is up to date", settings.out)
-        return Written(**earlier)
-    export.output(settings.out, export.ANSWER_FORMATS, settings.overwrite)
+        return Written(**earlier["result"])
 
     folder = storage.home() / "runs" / f"predict-{storage.digest(str(target))}"
     if large or settings.workers:

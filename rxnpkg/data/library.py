@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from functools import partial
 from itertools import product as every_pair
 
 import joblib
@@ -80,8 +81,8 @@ def enumerate_products(family: Family, first: list[str], second: list[str]) -> p
     if (count := len(first) * len(second)) > MOST_PAIRS:
         raise RxnError(f"These lists make {count:,} pairs, and the limit is {MOST_PAIRS:,}")
     log.info("Enumerating the %s products of %d and %d substrates", family.name, len(first), len(second))
-    tasks = [joblib.delayed(_joined)(family, pairs) for pairs in batched(every_pair(first, second), _TASK_PAIRS)]
-    done = process.pool(joblib.cpu_count() if len(tasks) > 2 else 1)(tasks)
+    tasks = list(batched(every_pair(first, second), _TASK_PAIRS))
+    done = process.in_processes(partial(_joined, family), tasks, joblib.cpu_count() if len(tasks) > 2 else 1)
     found = [row for rows in tqdm(done, total=len(tasks), unit=" parts", disable=None) for row in rows]
     if not found:
         raise RxnError(f"No pair from these lists fits the {family.name} template")

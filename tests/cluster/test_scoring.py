@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rxnpkg
-from rxnpkg import RxnError, storage
+from rxnpkg import RxnError, process, storage
 from rxnpkg.cluster import parts, runtime
 from rxnpkg.data.readers import table
 from rxnpkg.inference import export
@@ -104,23 +104,21 @@ def test_a_few_reactions_import_no_ray(yield_model):
     assert json.loads(subprocess.check_output(command))["family"] == "suzuki"
 
 
-@pytest.fixture(params=["_on_ray", "_on_this_machine"])
-def pool(request, monkeypatch):
-    """The name of the function that is to score the parts."""
-    if on_ray := request.param == "_on_ray":
+@pytest.fixture(params=[True, False], ids=["on Ray", "on this machine"])
+def on_ray(request, monkeypatch):
+    if request.param:
         request.getfixturevalue("cluster")
-    monkeypatch.setattr(runtime, "is_at_hand", lambda: on_ray)
+    monkeypatch.setattr(runtime, "is_at_hand", lambda: request.param)
     return request.param
 
 
-def test_workers_give_the_same_rows_and_go_on_where_they_stopped(pool, yield_model, tmp_path, monkeypatch):
+def test_workers_give_the_same_rows_and_go_on_where_they_stopped(on_ray, yield_model, tmp_path, monkeypatch, caplog):
+    caplog.set_level("INFO", "rxnpkg")
     monkeypatch.setattr(table, "BATCH_ROWS", 40)
     monkeypatch.setattr(parts, "_ROWS", 20)
     monkeypatch.setattr(parts, "_ROWS_ON_CLUSTER", 20)
     rows = generated.suzuki(65)
     rows.write_csv(source := tmp_path / "library.csv")
-    scored, score = [], getattr(parts, pool)
-    monkeypatch.setattr(parts, pool, lambda places, *rest: scored.append(len(places)) or score(places, *rest))
 
     def predict(name, **settings):
         rxnpkg.predict(yield_model, source, tmp_path / name, **settings)
@@ -133,13 +131,14 @@ def test_workers_give_the_same_rows_and_go_on_where_they_stopped(pool, yield_mod
     rows.write_csv(source)
     result = predict("parts.parquet", workers=2)
 
-    assert scored == [4, 1]  # only the part that changed is scored again
+    scored = [message for message in caplog.messages if message.startswith("Scoring")]
+    assert scored == ["Scoring 4 of 4 parts", "Scoring 1 of 4 parts"]  # only the part that changed is scored again
     assert result["id"].equals(rows["id"])
     assert result.equals(predict("here.parquet"))
     assert not list(storage.home().glob("runs/predict-*"))
 
 
-def test_parts_are_scored_by_several_workers_at_once(pool, tmp_path):
+def test_parts_are_scored_by_several_workers_at_once(on_ray, tmp_path):
     class Meeting:
         def score_staged(self, place):
             (tmp_path / str(os.getpid())).touch()
@@ -149,17 +148,15 @@ def test_parts_are_scored_by_several_workers_at_once(pool, tmp_path):
                 time.sleep(0.05)
 
     # Ray must spread the parts unasked. This machine's pool is always told its size.
-    list(getattr(parts, pool)(["a", "b"], Meeting(), None if pool == "_on_ray" else 2))
+    list(
+        parts._on_ray(["a", "b"], Meeting(), None) if on_ray else process.in_processes(Meeting().score_staged, "ab", 2)
+    )
     assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_worker_that_dies_is_reported_and_not_waited_for():
-    class Fatal:
-        def score_staged(self, place):
-            os._exit(1)
-
-    with pytest.raises(RxnError, match="fewer --workers"):
-        list(parts._on_this_machine(["a", "b"], Fatal(), 2))
+    with pytest.raises(RxnError, match="One of 2 worker processes died"):
+        list(process.in_processes(os._exit, [1, 1], 2))
 
 
 def test_a_table_shows_what_the_whole_answers_hold(predict, condition_model, yield_model, tmp_path):
