@@ -134,9 +134,9 @@ def _room(workers: resources.Workers) -> int:
 
 
 def _scheduler(workers: resources.Workers) -> ASHAScheduler | None:
-    # Ray Train frees the CPUs of a stopped trial's workers by way of the dashboard.
-    if workers.count > 1 and not runtime.dashboard_url():
-        log.info("This cluster has no dashboard, so trials of several workers all run to their end")
+    # After a trial on Ray Train is stopped early, the next can wait without end.
+    if workers.count > 1:
+        log.info("Trials of several workers all run to their end")
         return None
     return ASHAScheduler("percent", "score", "max", max_t=_DONE, grace_period=20, reduction_factor=3)
 

@@ -61,6 +61,14 @@ def test_reservations_that_a_sweep_leaves_are_released_and_earlier_ones_kept(clu
     assert states == ["CREATED", "REMOVED"]
 
 
+def test_only_trials_of_one_worker_are_stopped_early(cluster, monkeypatch):
+    from rxnpkg.cluster import resources, runtime, trials
+
+    monkeypatch.setattr(runtime, "dashboard_url", lambda: "http://127.0.0.1:8265")
+    assert trials._scheduler(resources.Workers(1)) is not None
+    assert trials._scheduler(resources.Workers(2)) is None
+
+
 def test_a_trial_may_use_several_workers(cluster, suzuki_dataset):
     sweep = rxnpkg.tune(suzuki_dataset, "conditions", "wide", model="mlp", trials=1, workers=2, epochs=6)
     (trial,) = sweep.trials
